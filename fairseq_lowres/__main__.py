@@ -1,0 +1,4 @@
+from fairseq_lowres.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""Binarize a corpus for fairseq-train and fairseq-generate."""
+
+import argparse
+from pathlib import Path
+
+from fairseq_lowres.cli.arguments import (
+    add_corpus_arguments,
+    corpora_from,
+    data_settings_from,
+    positive_int,
+)
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.folders import MODEL_KIND, read_manifest
+
+
+def _split(text: str) -> tuple[int, ...]:
+    percents = tuple(map(positive_int, text.split("/")))
+    if len(percents) != 3 or sum(percents) != 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not three shares of 100, like 80/10/10")
+    return percents
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_corpus_arguments(parser)
+    parser.add_argument(
+        "--split",
+        type=_split,
+        default=(),
+        metavar="80/10/10",
+        help="hold out the valid and test sets that are not given",
+    )
+    parser.add_argument(
+        "--like", type=Path, metavar="MODEL", help="binarize --valid or --test for this model"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="BIN")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_lowres.preparation.prepare import prepare, prepare_like
+
+    if not args.like:
+        settings = data_settings_from(args)
+        prepare(corpora_from(args, settings.source_lang, settings.target_lang), settings, args.out)
+    elif args.train or not (args.valid or args.test):
+        raise UserError("--like takes --valid or --test, and no --train")
+    else:
+        model = read_manifest(args.like, MODEL_KIND)
+        prepare_like(
+            args.like, corpora_from(args, model["source_lang"], model["target_lang"]), args.out
+        )

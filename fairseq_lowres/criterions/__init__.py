@@ -1,0 +1,1 @@
+"""Training criteria. Importing a module registers its own with fairseq."""

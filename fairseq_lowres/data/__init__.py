@@ -1,0 +1,1 @@
+"""Dictionaries and datasets in fairseq's terms."""

@@ -1,0 +1,1 @@
+"""The openly licensed corpora that `lowres download` fetches."""

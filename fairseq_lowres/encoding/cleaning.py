@@ -1,0 +1,37 @@
+"""What happens to a sentence before it is cut into pieces, in training and translation alike."""
+
+from functools import lru_cache, partial
+
+from fairseq_lowres.corpus.records import Pair, Sentence, Word
+from fairseq_lowres.text.languages import find_language
+from fairseq_lowres.text.normalization import fold, normalize
+from fairseq_lowres.text.profiles import PROFILES
+
+_CLOSING_PUNCTUATION = ".,;:!?।॥۔،؛؟"
+
+
+class Cleaner:
+    def __init__(self, source_lang: str, profile: str) -> None:
+        self._profile = PROFILES[profile]
+        self._fold = lru_cache(maxsize=2**17)(partial(fold, language=find_language(source_lang)))
+
+    def source(self, sentence: Sentence) -> Sentence:
+        """A word that vanishes, or joins the one before, takes its tags with it."""
+        cleaned: Sentence = []
+        texts = self._profile.source([self._fold(word.text) for word in sentence])
+        for word, text in zip(sentence, texts, strict=True):
+            if (
+                cleaned
+                and self._profile.attach_punctuation
+                and not text.strip(_CLOSING_PUNCTUATION)
+            ):
+                cleaned[-1] = Word(cleaned[-1].text + text, cleaned[-1].tags)
+            elif text:
+                cleaned.append(Word(text, word.tags))
+        return cleaned
+
+    def target(self, line: str) -> str:
+        return " ".join(filter(None, self._profile.target(normalize(line).split())))
+
+    def pair(self, pair: Pair) -> Pair:
+        return Pair(self.source(pair.source), self.target(pair.target))

@@ -1,0 +1,184 @@
+"""Everything learned from a corpus that stands between raw text and the network."""
+
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+
+from fairseq_lowres.corpus.records import Sentence, Word
+from fairseq_lowres.encoding.carrying import Carrier, Masked
+from fairseq_lowres.encoding.cleaning import Cleaner
+from fairseq_lowres.encoding.lengths import Lengths
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.factors.formats import join_token, parse_inline, split_token, untagged
+from fairseq_lowres.factors.tagger import Tagger
+from fairseq_lowres.files import read_json, write_json
+from fairseq_lowres.text.normalization import PLACEHOLDER
+from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
+
+logger = logging.getLogger(__name__)
+
+CODEC_FILE = "codec.json"
+FORMAT_VERSION = 1
+# Holds the real text of the valid and test sets, which ids alone cannot give back.
+TEXT_FOLDER = "text"
+
+
+def dictionary_path(folder: Path, lang: str) -> Path:
+    return folder / f"dict.{lang}.txt"
+
+
+def text_path(folder: Path, split: str, lang: str) -> Path:
+    return folder / TEXT_FOLDER / f"{split}.{lang}"
+
+
+@dataclass
+class Factor:
+    name: str
+    tags: list[str]
+    tagger: Tagger
+
+
+@dataclass
+class Codec:
+    source_lang: str
+    target_lang: str
+    profile: str
+    factors: list[Factor]
+    fused_tags: bool  # `TAG|word` is one token, with no embedding for the tag
+    source_units: Subwords | WholeWords
+    target_units: Subwords | WholeWords
+    carrier: Carrier
+    lengths: Lengths
+    precomposed: dict[str, str]
+
+    @cached_property
+    def cleaner(self) -> Cleaner:
+        return Cleaner(self.source_lang, self.profile)
+
+    @cached_property
+    def _known_tags(self) -> list[frozenset[str]]:
+        return [frozenset(factor.tags) for factor in self.factors]
+
+    def parse(self, line: str, where: str) -> Sentence:
+        """A line counts as tagged if most of its words look so and some tag is a known one."""
+        if self.factors:
+            words = [split_token(token, len(self.factors)) for token in line.split()]
+            tagged = [word for word in words if word]
+            known = sum(word.tags[0] in self._known_tags[0] for word in tagged)
+            if known and 2 * len(tagged) >= len(words):
+                return parse_inline(line, len(self.factors), where)
+        return untagged(line)
+
+    def tag(self, sentence: Sentence) -> Sentence:
+        """Give a cleaned sentence the tagger's tags, unless it came with its own."""
+        if not self.factors or not sentence or sentence[0].tags:
+            return sentence
+        words = [word.text for word in sentence]
+        columns = [factor.tagger.tag(words) for factor in self.factors]
+        return [Word(text, tuple(tags)) for text, *tags in zip(words, *columns, strict=True)]
+
+    def warn_of_unknown_tags(self, sentences: Iterable[Sentence], where: str) -> None:
+        unknown = Counter(
+            tag
+            for sentence in sentences
+            for word in sentence
+            for tag, known in zip(word.tags, self._known_tags, strict=False)
+            if tag not in known
+        )
+        if unknown:
+            commonest = ", ".join(f"{tag} ({count})" for tag, count in unknown.most_common(5))
+            logger.warning(
+                "%s: %d tags not seen in training are read as unknown: %s",
+                where,
+                unknown.total(),
+                commonest,
+            )
+
+    def source_tokens(self, sentence: Sentence) -> list[str]:
+        """Every piece of a word carries the word's tags."""
+        split = self.source_units.split
+        return [join_token(piece, word.tags) for word in sentence for piece in split(word.text)]
+
+    def target_tokens(self, text: str) -> list[str]:
+        return [piece for word in text.split() for piece in self.target_units.split(word)]
+
+    def encode(self, sentence: Sentence) -> tuple[list[str], Masked]:
+        """A cleaned sentence's tokens, and what `decode` needs to put back."""
+        masked = self.carrier.mask(self.tag(sentence))
+        return self.source_tokens(masked.sentence), masked
+
+    def join(self, tokens: Iterable[str]) -> str:
+        text = self.target_units.join(tokens)
+        for parts, letter in self.precomposed.items():
+            text = text.replace(parts, letter)
+        return text
+
+    def decode(self, tokens: Iterable[str], source: Masked) -> str:
+        text = self.join(PLACEHOLDER if token == UNKNOWN else token for token in tokens)
+        return self.carrier.restore(text, source)
+
+    def decode_for(self, tokens: Iterable[str], source_line: str) -> str:
+        """`decode` for a source that was binarized earlier."""
+        return self.decode(tokens, self.carrier.mask(self.cleaner.source(untagged(source_line))))
+
+    def save(self, folder: Path) -> None:
+        for side, units in (("source", self.source_units), ("target", self.target_units)):
+            if isinstance(units, Subwords):
+                (folder / f"{side}.spm").write_bytes(units.model)
+        for index, factor in enumerate(self.factors):
+            (folder / f"tagger{index}.crfsuite").write_bytes(factor.tagger.model)
+        settings = {
+            "format_version": FORMAT_VERSION,
+            "source_lang": self.source_lang,
+            "target_lang": self.target_lang,
+            "profile": self.profile,
+            "factors": {factor.name: factor.tags for factor in self.factors},
+            "fused_tags": self.fused_tags,
+            "subwords": isinstance(self.source_units, Subwords),
+            "carrier": asdict(self.carrier),
+            "lengths": asdict(self.lengths),
+            "precomposed": self.precomposed,
+        }
+        write_json(folder / CODEC_FILE, settings)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Codec":
+        if not (folder / CODEC_FILE).is_file():
+            raise UserError(
+                f"{folder} has no {CODEC_FILE}; name a folder that `lowres prepare` wrote"
+            )
+        settings = read_json(folder / CODEC_FILE)
+        if settings["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{folder} comes from a newer fairseq_lowres; upgrade to open it")
+
+        def units(side: str) -> Subwords | WholeWords:
+            if settings["subwords"]:
+                return Subwords((folder / f"{side}.spm").read_bytes())
+            return WholeWords()
+
+        factors = [
+            Factor(name, tags, Tagger((folder / f"tagger{index}.crfsuite").read_bytes()))
+            for index, (name, tags) in enumerate(settings["factors"].items())
+        ]
+        return cls(
+            settings["source_lang"],
+            settings["target_lang"],
+            settings["profile"],
+            factors,
+            settings["fused_tags"],
+            units("source"),
+            units("target"),
+            Carrier(**settings["carrier"]),
+            Lengths(**settings["lengths"]),
+            settings["precomposed"],
+        )
+
+
+def copy_vocabulary(codec: Codec, origin: Path, destination: Path) -> None:
+    codec.save(destination)
+    for lang in (codec.source_lang, codec.target_lang):
+        shutil.copyfile(dictionary_path(origin, lang), dictionary_path(destination, lang))

@@ -1,0 +1,54 @@
+"""Sentence lengths that a model has met, and cutting longer input down to them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from fairseq_lowres.corpus.records import Sentence
+
+# Tokens that a translation may have on top of `target_ratio` times its source's.
+LENGTH_SLACK = 10
+_ABBREVIATION_LETTERS = 3
+_SENTENCE_END = regex.compile(rf"(?:[!?।॥۔؟。]|[^.]{{{_ABBREVIATION_LETTERS + 1}}}\.)[\"'”’)]*$")
+_CLAUSE_END = regex.compile(r"[.,;:،؛]$")
+
+
+def _quantile(values: Sequence[float], share: float) -> float:
+    return sorted(values)[int(share * (len(values) - 1))]
+
+
+@dataclass
+class Lengths:
+    longest_words: int
+    usual_words: int
+    target_ratio: float
+
+    @classmethod
+    def learn(cls, words: Sequence[int], tokens: Sequence[tuple[int, int]]) -> "Lengths":
+        """From each training source's words, and each pair's source and target tokens."""
+        ratios = [(target - LENGTH_SLACK) / source for source, target in tokens]
+        return cls(max(words), int(_quantile(words, 0.95)), max(2.0, _quantile(ratios, 0.995)))
+
+    def cut(self, sentence: Sentence) -> list[Sentence]:
+        """A line longer than any in training goes sentence by sentence, then clause by clause."""
+        if len(sentence) <= self.longest_words:
+            return [sentence]
+        parts = []
+        for whole in _cut_after(sentence, _SENTENCE_END):
+            for clause in (
+                _cut_after(whole, _CLAUSE_END) if len(whole) > self.usual_words else [whole]
+            ):
+                size = math.ceil(len(clause) / math.ceil(len(clause) / self.usual_words))
+                parts += [clause[start : start + size] for start in range(0, len(clause), size)]
+        return parts
+
+
+def _cut_after(sentence: Sentence, ending: regex.Pattern[str]) -> list[Sentence]:
+    parts: list[Sentence] = [[]]
+    for word in sentence:
+        parts[-1].append(word)
+        if ending.search(word.text):
+            parts.append([])
+    return [part for part in parts if part]

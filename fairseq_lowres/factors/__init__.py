@@ -1,0 +1,1 @@
+"""Tags on source words: their formats, and the tagger."""

@@ -1,0 +1,1 @@
+"""Architectures. Importing a module registers its own with fairseq."""

@@ -1,0 +1,1 @@
+"""Optimizers and rate schedules. Importing a module registers its own with fairseq."""

@@ -1,0 +1,127 @@
+"""`lowres_muon`: Muon on the hidden matrices and AdamW on the rest, at one rate."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from omegaconf import II
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+HIDDEN = "hidden"
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_NEWTON_SCHULZ_STEPS = 5
+
+
+def mark_hidden_matrices(model: nn.Module, excluding: Iterable[nn.Module]) -> None:
+    """Under --fp16 an optimizer gets unnamed copies, which keep only `param_group`."""
+    excluded = {id(parameter) for module in excluding for parameter in module.parameters()}
+    for parameter in model.parameters():
+        if parameter.dim() == 2 and id(parameter) not in excluded:
+            parameter.param_group = HIDDEN  # type: ignore[attr-defined]
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """On a CPU without matrix tiles, bfloat16 is no faster than float32, and often far slower."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.cpu._is_amx_tile_supported()
+
+
+def orthogonalize(matrices: Tensor) -> Tensor:
+    """Push the singular values of (count, rows, columns) towards 1."""
+    tall = matrices.size(1) > matrices.size(2)
+    a, b, c = _NEWTON_SCHULZ
+    result = matrices.bfloat16() if _has_fast_bfloat16(matrices.device) else matrices
+    result = result / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7).to(result.dtype)
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        gram = result.mT @ result if tall else result @ result.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        result = result @ factor if tall else factor @ result
+    return result.to(matrices.dtype)
+
+
+class MuonAdamW(torch.optim.Optimizer):
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, momentum: float, weight_decay: float
+    ) -> None:
+        super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            by_shape, others = defaultdict(list), []
+            for parameter in group["params"]:
+                if parameter.grad is None:
+                    continue
+                if getattr(parameter, "param_group", None) == HIDDEN:
+                    by_shape[parameter.shape].append(parameter)
+                else:
+                    others.append(parameter)
+            for matrices in by_shape.values():
+                self._muon(matrices, group)
+            self._adamw(others, group)
+
+    def _buffers(self, parameters: list[Any], name: str, scalar: bool = False) -> list[Tensor]:
+        for parameter in parameters:
+            if name not in self.state[parameter]:
+                self.state[parameter][name] = parameter.new_zeros(() if scalar else parameter.shape)
+        return [self.state[parameter][name] for parameter in parameters]
+
+    def _muon(self, matrices: list[Any], group: dict[str, Any]) -> None:
+        gradients = [matrix.grad for matrix in matrices]
+        averages = self._buffers(matrices, "momentum")
+        torch._foreach_lerp_(averages, gradients, 1 - group["momentum"])
+        nesterov = torch._foreach_lerp(gradients, averages, group["momentum"])
+        updates = orthogonalize(torch.stack(nesterov))
+        # This scale gives the update the size of AdamW's, so that one rate serves both.
+        rate = group["lr"] * 0.2 * max(matrices[0].shape) ** 0.5
+        torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+        torch._foreach_add_(matrices, updates.unbind(), alpha=-rate)
+
+    def _adamw(self, parameters: list[Any], group: dict[str, Any]) -> None:
+        adamw(
+            parameters,
+            [parameter.grad for parameter in parameters],
+            self._buffers(parameters, "exp_avg"),
+            self._buffers(parameters, "exp_avg_sq"),
+            [],
+            self._buffers(parameters, "updates", scalar=True),
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.98,
+            lr=group["lr"],
+            weight_decay=0.0,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+@dataclass
+class MuonConfig(FairseqDataclass):
+    momentum: float = 0.95
+    weight_decay: float = field(
+        default=0.1, metadata={"help": "applies to the hidden matrices only"}
+    )
+    lr: list[float] = II("optimization.lr")
+
+
+@register_optimizer("lowres_muon", dataclass=MuonConfig)
+class Muon(FairseqOptimizer):
+    def __init__(self, cfg: MuonConfig, params: Iterable[Tensor]) -> None:
+        super().__init__(cfg)
+        self._optimizer = MuonAdamW(params, **self.optimizer_config)
+
+    @property
+    def optimizer_config(self) -> dict[str, float]:
+        return {
+            "lr": self.cfg.lr[0],
+            "momentum": self.cfg.momentum,
+            "weight_decay": self.cfg.weight_decay,
+        }

@@ -1,0 +1,1 @@
+"""The neural system: planning, training, packing and translating."""

@@ -1,0 +1,68 @@
+"""Reading, checking and averaging checkpoints."""
+
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.tasks.factored_translation import (
+    FactoredTranslationConfig,
+    FactoredTranslationTask,
+)
+
+WEIGHTS_FILE = "model.pt"
+Checkpoint = dict[str, Any]
+
+
+def open_task(folder: Path) -> FactoredTranslationTask:
+    """For its dictionaries, codec and decoding, outside any fairseq command."""
+    cfg = FactoredTranslationConfig(data=str(folder), max_update=0, patience=0)
+    return FactoredTranslationTask.setup_task(cfg)
+
+
+def read_checkpoint(path: Path, task: FactoredTranslationTask) -> Checkpoint:
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError):
+        raise UserError(
+            f"{path} is refused: it is damaged, or holds code as well as weights"
+        ) from None
+    if not isinstance(checkpoint, dict) or "vocabulary" not in checkpoint.get("task_state", {}):
+        raise UserError(f"{path} was not trained with --task factored_translation")
+    if checkpoint["task_state"]["vocabulary"] != task.vocabulary:
+        raise UserError(f"{path} has another vocabulary than {task.folder}; name its own data")
+    return checkpoint
+
+
+def average(paths: Sequence[Path], task: FactoredTranslationTask) -> Checkpoint:
+    """The mean weights in float32, without the optimizer's state."""
+    first = read_checkpoint(paths[0], task)
+    weights = {name: tensor.double() for name, tensor in first["model"].items()}
+    for path in paths[1:]:
+        other = read_checkpoint(path, task)["model"]
+        if _shapes(other) != _shapes(weights):
+            raise UserError(
+                f"{path} has another architecture than {paths[0]}; average one run only"
+            )
+        for name, tensor in other.items():
+            weights[name] += tensor
+    # Tied weights stay one tensor in the file.
+    shared: dict[int, torch.Tensor] = {}
+    model = {
+        name: shared.setdefault(tensor.data_ptr(), (weights[name] / len(paths)).float())
+        for name, tensor in first["model"].items()
+    }
+    kept = {
+        key: first[key] for key in ("args", "cfg", "criterion", "optimizer_history", "task_state")
+    }
+    return kept | {
+        "model": model,
+        "extra_state": {"train_iterator": first["extra_state"]["train_iterator"]},
+    }
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}

@@ -1,0 +1,55 @@
+"""`lowres pack`: a model folder from binarized data and checkpoints."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from fairseq_lowres.encoding.codec import Codec, copy_vocabulary
+from fairseq_lowres.files import checksum
+from fairseq_lowres.folders import DATA_KIND, MANIFEST, MODEL_KIND, OutputFolder, read_manifest
+from fairseq_lowres.systems.neural.checkpoints import WEIGHTS_FILE, average, open_task
+
+logger = logging.getLogger(__name__)
+
+_RECORDED_SETTINGS = ("model", "criterion", "optimizer", "lr_scheduler", "optimization")
+
+
+def pack(data: Path, checkpoints: Sequence[Path], out: Path) -> None:
+    # A folder from `fairseq-preprocess` has no manifest to say what it was made from.
+    request = read_manifest(data, DATA_KIND)["request"] if (data / MANIFEST).exists() else {}
+    folder = OutputFolder(
+        out, MODEL_KIND, request | {"checkpoints": [checksum(path) for path in checkpoints]}
+    )
+    if not folder.is_finished():
+        with folder.building() as stage:
+            folder.finish(stage, **write_model(data, checkpoints, stage))
+        logger.info("wrote %s", out)
+
+
+def write_model(data: Path, checkpoints: Sequence[Path], stage: Path) -> dict[str, Any]:
+    """Returns what the manifest should say about the model."""
+    codec = Codec.load(data)
+    checkpoint = average(checkpoints, open_task(data))
+    copy_vocabulary(codec, data, stage)
+    torch.save(checkpoint, stage / WEIGHTS_FILE)
+    cfg = checkpoint["cfg"]
+    settings = {part: _plain(cfg[part]) for part in _RECORDED_SETTINGS}
+    settings["batch"] = {key: cfg["dataset"][key] for key in ("max_tokens", "batch_size")}
+    settings["subword_dropout"] = cfg["task"]["subword_dropout"]
+    return {
+        "system": "neural",
+        "source_lang": codec.source_lang,
+        "target_lang": codec.target_lang,
+        "factors": [factor.name for factor in codec.factors],
+        "seed": cfg["common"]["seed"],
+        "updates": checkpoint["optimizer_history"][-1]["num_updates"],
+        "settings": settings,
+    }
+
+
+def _plain(config: Any) -> dict[str, Any]:
+    """fairseq's older components keep every option of the run, so only their name is recorded."""
+    return config if isinstance(config, dict) else {"_name": config._name}

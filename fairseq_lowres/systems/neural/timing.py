@@ -1,0 +1,43 @@
+"""Timing a few updates of a throw-away model."""
+
+import time
+from argparse import Namespace
+from itertools import cycle
+from typing import NamedTuple
+
+from fairseq import tasks
+from fairseq.dataclass.utils import convert_namespace_to_omegaconf
+from fairseq.trainer import Trainer
+
+WARM_UP_UPDATES = 2
+MIN_TIMED_UPDATES = 3
+
+
+class Pace(NamedTuple):
+    update_seconds: float
+    validation_seconds: float
+
+
+def measure_pace(args: Namespace, seconds: float) -> Pace:
+    """Spends about `seconds`. Validation is overrated: an untrained model rambles."""
+    cfg = convert_namespace_to_omegaconf(Namespace(**vars(args) | {"distributed_world_size": 1}))
+    task = tasks.setup_task(cfg.task)
+    trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
+    batches = cycle(trainer.get_train_iterator(epoch=1).next_epoch_itr())
+
+    def update() -> None:
+        trainer.train_step([next(batches) for _ in range(args.update_freq[0])])
+
+    for _ in range(WARM_UP_UPDATES):
+        update()
+    start, updates = time.monotonic(), 0
+    while updates < MIN_TIMED_UPDATES or time.monotonic() - start < seconds:
+        update()
+        updates += 1
+    update_seconds = (time.monotonic() - start) / updates
+
+    task.load_dataset("valid")
+    valid = list(trainer.get_valid_iterator("valid").next_epoch_itr(shuffle=False))
+    start = time.monotonic()
+    trainer.valid_step(valid[len(valid) // 2])
+    return Pace(update_seconds, (time.monotonic() - start) * len(valid))

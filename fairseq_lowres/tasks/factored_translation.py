@@ -1,0 +1,261 @@
+"""The task `factored_translation`: translation with any number of source factors."""
+
+import logging
+from argparse import Namespace
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Optional
+
+import torch
+from fairseq import utils
+from fairseq.criterions import FairseqCriterion
+from fairseq.data import Dictionary, LanguagePairDataset
+from fairseq.models import BaseFairseqModel
+from fairseq.optim import FairseqOptimizer
+from fairseq.sequence_generator import SequenceGenerator
+from fairseq.tasks import register_task
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+from omegaconf import II
+
+from fairseq_lowres.data.dictionary import load_dictionary, vocabulary_fingerprint
+from fairseq_lowres.data.held_out import with_text
+from fairseq_lowres.data.training_pairs import TrainingPairs
+from fairseq_lowres.encoding.codec import CODEC_FILE, Codec
+from fairseq_lowres.encoding.lengths import LENGTH_SLACK
+from fairseq_lowres.errors import UserError, exit_on_user_error
+from fairseq_lowres.files import checksum, fingerprint
+from fairseq_lowres.tasks.raw_text import RawText
+from fairseq_lowres.tasks.resuming import early_stopping_state, repair_checkpoints
+from fairseq_lowres.tasks.search import DEFAULT_BEAM, bound_each_sentence
+from fairseq_lowres.tasks.validation import SCORES, ValidationScores
+from fairseq_lowres.text.subwords import Subwords
+
+logger = logging.getLogger(__name__)
+
+Sample = dict[str, Any]
+StepResult = tuple[torch.Tensor, int, dict[str, Any]]
+
+
+@dataclass
+class FactoredTranslationConfig(TranslationConfig):
+    subword_dropout: float = field(
+        default=0.05, metadata={"help": "chance that a BPE merge is dropped, drawn anew each epoch"}
+    )
+    truncate: int = field(
+        default=0, metadata={"help": "cut both sides of each training pair to this many tokens"}
+    )
+    valid_beam: int = field(
+        default=DEFAULT_BEAM, metadata={"help": "beam for validation BLEU and chrF; 0 skips them"}
+    )
+    seed: int = II("common.seed")
+    post_process: Optional[str] = II("common_eval.post_process")
+    max_update: int = II("optimization.max_update")
+    patience: int = II("checkpoint.patience")
+    save_dir: str = II("checkpoint.save_dir")
+    reset_optimizer: bool = II("checkpoint.reset_optimizer")
+    reset_meters: bool = II("checkpoint.reset_meters")
+    best_checkpoint_metric: str = II("checkpoint.best_checkpoint_metric")
+    maximize_best_checkpoint_metric: bool = II("checkpoint.maximize_best_checkpoint_metric")
+
+
+@register_task("factored_translation", dataclass=FactoredTranslationConfig)
+class FactoredTranslationTask(TranslationTask):
+    cfg: FactoredTranslationConfig
+
+    def __init__(
+        self, cfg: FactoredTranslationConfig, src_dict: Dictionary, tgt_dict: Dictionary
+    ) -> None:
+        super().__init__(cfg, src_dict, tgt_dict)
+        self.folder = Path(utils.split_paths(cfg.data)[0])
+        # Data binarized by fairseq alone has no codec, and is translated as stock fairseq would.
+        self.codec = Codec.load(self.folder) if (self.folder / CODEC_FILE).exists() else None
+        self.vocabulary = vocabulary_fingerprint(src_dict, tgt_dict)
+        self._scores = ValidationScores(cfg.target_lang)
+        self._training_pairs: TrainingPairs | None = None
+        # Read once, as every step asks and the config is slow to answer.
+        self._max_update, self._patience = cfg.max_update, cfg.patience
+
+    @classmethod
+    def load_dictionary(cls, filename: str) -> Dictionary:
+        return load_dictionary(Path(filename))
+
+    @classmethod
+    @exit_on_user_error()
+    def setup_task(cls, cfg: FactoredTranslationConfig, **kwargs: Any) -> "FactoredTranslationTask":
+        folder = Path(utils.split_paths(cfg.data)[0])
+        if not folder.is_dir():
+            raise UserError(f"{folder} is not a folder; name the one that `lowres prepare` wrote")
+        if (folder / CODEC_FILE).exists():
+            codec = Codec.load(folder)
+            langs = codec.source_lang, codec.target_lang
+            if (cfg.source_lang or langs[0], cfg.target_lang or langs[1]) != langs:
+                raise UserError(
+                    f"{folder} was prepared for {' to '.join(langs)}; prepare this direction"
+                )
+            cfg.source_lang, cfg.target_lang = langs
+        return super().setup_task(cfg, **kwargs)
+
+    # Data
+
+    def _samples_subwords(self, split: str) -> bool:
+        subwords = self.codec is not None and isinstance(self.codec.source_units, Subwords)
+        return subwords and split == self.cfg.train_subset and self.cfg.subword_dropout > 0
+
+    def has_sharded_data(self, split: str) -> bool:
+        # This makes fairseq call `load_dataset` every epoch.
+        return self._samples_subwords(split) or super().has_sharded_data(split)
+
+    @exit_on_user_error()
+    def load_dataset(
+        self, split: str, epoch: int = 1, combine: bool = False, **kwargs: Any
+    ) -> None:
+        # `fairseq-generate` passes `task_cfg`, and wants no sampling even on the training set.
+        generating = "task_cfg" in kwargs
+        training = split == self.cfg.train_subset and not generating
+        if not (training and self._training_pairs) or super().has_sharded_data(split):
+            try:
+                super().load_dataset(split, epoch, combine)
+            except FileNotFoundError:
+                raise UserError(
+                    f"{self.folder} has no {split} set; make one with `lowres prepare`"
+                ) from None
+            if training:
+                dropout = self.cfg.subword_dropout * self._samples_subwords(split)
+                self._training_pairs = TrainingPairs(
+                    self.datasets[split], dropout, self.cfg.truncate
+                )
+        if training and self._training_pairs:
+            self.datasets[split] = self._training_pairs.for_epoch(self.cfg.seed, epoch)
+        elif not generating and self.cfg.valid_beam:
+            self._attach_text(split)
+
+    def _attach_text(self, split: str) -> None:
+        dataset = self.codec and with_text(self.datasets[split], self.folder, split, self.codec)
+        if dataset:
+            self.datasets[split] = dataset
+            return
+        problem = (
+            f"{self.folder} lacks the real text of its {split} set, which `lowres prepare` keeps"
+        )
+        if self.cfg.best_checkpoint_metric in SCORES:
+            raise UserError(f"{problem}; prepare it again or choose checkpoints by loss")
+        logger.warning("%s, so there will be no BLEU or chrF", problem)
+
+    def get_batch_iterator(self, dataset: LanguagePairDataset, **options: Any) -> Any:
+        # With any other multiple, fairseq drops the sentences of a last, odd batch.
+        options["required_batch_size_multiple"] = 1
+        if not options.get("ignore_invalid_inputs"):
+            # Every held-out sentence is translated, however long.
+            options["max_positions"] = None
+            if options.get("max_tokens"):
+                options["max_tokens"] = max(options["max_tokens"], int(dataset.sizes.max()))
+        return super().get_batch_iterator(dataset, **options)
+
+    # Training
+
+    @exit_on_user_error()
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
+        return super().build_model(cfg, from_checkpoint)
+
+    @exit_on_user_error()
+    def build_criterion(self, cfg: Any, from_checkpoint: bool = False) -> FairseqCriterion:
+        """The one hook that runs before a checkpoint is loaded, and in training only."""
+        metric = self.cfg.best_checkpoint_metric
+        if metric in (*SCORES, "accuracy") and not self.cfg.maximize_best_checkpoint_metric:
+            raise UserError(f"a higher {metric} is better; add --maximize-best-checkpoint-metric")
+        repair_checkpoints(Path(self.cfg.save_dir))
+        return super().build_criterion(cfg, from_checkpoint)
+
+    def train_step(
+        self,
+        sample: Sample,
+        model: BaseFairseqModel,
+        criterion: FairseqCriterion,
+        optimizer: FairseqOptimizer,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> StepResult:
+        out_of_patience = 0 < self._patience <= early_stopping_state().get("num_runs", 0)
+        if 0 < self._max_update <= update_num or out_of_patience:
+            logger.info("this run had finished already, after %d updates", update_num)
+            raise SystemExit(0)
+        return super().train_step(sample, model, criterion, optimizer, update_num, ignore_grad)
+
+    def valid_step(
+        self, sample: Sample, model: BaseFairseqModel, criterion: FairseqCriterion
+    ) -> StepResult:
+        loss, sample_size, logged = super().valid_step(sample, model, criterion)
+        if self.codec and "references" in sample:
+            generator = self.build_generator([model], Namespace(beam=self.cfg.valid_beam))
+            texts = map(self.codec.decode_for, self.decode(generator, sample), sample["sources"])
+            logged |= self._scores.measure(list(texts), sample["references"])
+        return loss, sample_size, logged
+
+    def reduce_metrics(
+        self, logging_outputs: list[dict[str, Any]], criterion: FairseqCriterion
+    ) -> None:
+        super().reduce_metrics(logging_outputs, criterion)
+        self._scores.log(logging_outputs)
+
+    # Checkpoints
+
+    @cached_property
+    def training_data(self) -> str:
+        paths = sorted(self.folder.glob(f"{self.cfg.train_subset}.*.bin"))
+        return fingerprint([self.vocabulary, *map(checksum, paths)])
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"vocabulary": self.vocabulary}
+
+    @exit_on_user_error()
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if state_dict.get("vocabulary", self.vocabulary) != self.vocabulary:
+            raise UserError(
+                f"the checkpoint has another vocabulary than {self.folder}; name its own data"
+            )
+
+    def get_checkpoint_dict(self) -> dict[str, Any]:
+        state = {
+            "training_data": self.training_data,
+            "early_stopping": dict(early_stopping_state()),
+        }
+        return {type(self).__name__: state}
+
+    @exit_on_user_error()
+    def set_checkpoint_dict(self, state: dict[str, Any]) -> None:
+        if state["training_data"] != self.training_data:
+            raise UserError(
+                f"{self.cfg.save_dir} holds a run on other data than {self.folder}; "
+                "name another --save-dir, with --finetune-from-model to go on from that run"
+            )
+        if not (self.cfg.reset_optimizer or self.cfg.reset_meters):
+            early_stopping_state().update(state["early_stopping"])
+
+    # Decoding
+
+    def build_generator(self, models: list[BaseFairseqModel], args: Any, **options: Any) -> Any:
+        generator = super().build_generator(models, args, **options)
+        if isinstance(generator, SequenceGenerator):
+            # fairseq's default of 200 tokens cuts long sentences and lets short ones run away.
+            if self.codec and (generator.max_len_a, generator.max_len_b) == (0, 200):
+                generator.max_len_a, generator.max_len_b = (
+                    self.codec.lengths.target_ratio,
+                    LENGTH_SLACK,
+                )
+            bound_each_sentence(generator)
+        return generator
+
+    def decode(self, generator: SequenceGenerator, sample: Sample) -> list[list[str]]:
+        """The best tokens for each sentence of a batch."""
+        found = self.inference_step(generator, generator.model.models, sample)
+        return [
+            [self.tgt_dict.symbols[index] for index in beams[0]["tokens"][:-1].tolist()]
+            for beams in found
+        ]
+
+    def build_bpe(self, args: Any) -> Any:
+        chosen = super().build_bpe(args)
+        if chosen is None and self.codec:
+            return RawText(self.codec, already_joined=self.cfg.post_process is not None)
+        return chosen

@@ -1,0 +1,1 @@
+"""Languages, normalisation, tokenisation and subwords."""

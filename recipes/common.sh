@@ -1,0 +1,134 @@
+# What the recipes share. A recipe sets SRC, TGT and SPLIT, then sources this file.
+#
+#   bash recipes/RECIPE.sh [--paper] [DATA_DIR] [-- MORE FAIRSEQ-TRAIN OPTIONS]
+#
+# OUT=DIR          where the results go (default: runs/RECIPE/DATA_DIR's name)
+# MINUTES=N        bounds the training of each row, except under --paper
+# LOWRES_SETUP=no  uses the commands on PATH instead of setting up .venv
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+fail() {
+  echo "error: $*" >&2
+  exit 2
+}
+
+PAPER='' DATA='' MORE=''
+while [ $# -gt 0 ]; do
+  case $1 in
+    --paper) PAPER=yes ;;
+    --) shift; MORE=$*; break ;;
+    -h | --help) sed -n 's/^# \{0,1\}//p; /^$/q' "$0" | tail -n +2; sed -n '3,7s/^# \{0,1\}//p' "${BASH_SOURCE[0]}"; exit ;;
+    -*) fail "unknown option $1 (see bash $0 --help)" ;;
+    *) [ -z "$DATA" ] || fail "give one DATA_DIR, not both $DATA and $1"; DATA=$1 ;;
+  esac
+  shift
+done
+[ -z "$DATA" ] || [ -f "$DATA/train.$SRC" ] || fail "$DATA/train.$SRC does not exist"
+[ -z "$PAPER" ] || [ -z "${MINUTES:-}" ] || fail "--paper trains for the paper's own length; unset MINUTES"
+
+if [ "${LOWRES_SETUP:-}" != no ]; then
+  bash "$ROOT/tools/setup.sh"
+  PATH=$ROOT/.venv/bin:$PATH
+fi
+
+name=sample
+[ -z "$DATA" ] || name=$(basename "$(cd "$DATA" && pwd)")
+OUT=${OUT:-runs/$(basename "$0" .sh)/$name${PAPER:+-paper}}
+mkdir -p "$OUT/translations"
+
+# A run goes on where it stopped, so it must not take up another run's files.
+settings="$(basename "$0") ${PAPER:+--paper} ${MINUTES:+MINUTES=$MINUTES} $MORE"
+if compgen -G "$OUT/*/checkpoints/checkpoint*.pt" >/dev/null; then
+  [ "$(cat "$OUT/settings")" = "$settings" ] || fail "$OUT was made with other settings; set OUT to a new folder"
+else
+  rm -f "$OUT"/*/plan "$OUT/updates"
+  echo "$settings" >"$OUT/settings"
+fi
+
+SAMPLE=''
+if [ -z "$DATA" ]; then
+  SAMPLE=yes DATA=$OUT/sample
+  python "$ROOT/recipes/samples/generate.py" "$SRC" "$TGT" "$DATA"
+fi
+
+CORPUS=(-s "$SRC" -t "$TGT" --train "$DATA/train" --split "$SPLIT")
+for split in valid test; do
+  [ ! -e "$DATA/$split.$SRC" ] || CORPUS+=("--$split" "$DATA/$split")
+done
+
+PLUGIN=(--user-dir "$ROOT/fairseq_lowres" --task factored_translation)
+
+# The papers' recurrent sizes are for corpora of 100,000 pairs and a GPU.
+SMALL_RNN="--encoder-layers 1 --encoder-embed-dim 256 --encoder-hidden-size 256 --dropout 0.15"
+SMALL_TRANSFORMER=''
+if [ -n "$SAMPLE" ]; then
+  # A sample needs only a fraction of the model and of the training.
+  brief="--encoder-embed-dim 96 --max-tokens 512 --max-update 300"
+  SMALL_RNN="$SMALL_RNN --encoder-hidden-size 96 $brief"
+  SMALL_TRANSFORMER="--encoder-layers 2 --decoder-layers 1 --encoder-ffn-embed-dim 192 $brief"
+fi
+
+fp16_on_a_gpu() {
+  python -c 'import torch; print("--fp16" * torch.cuda.is_available())'
+}
+
+# plan BIN ARCH [OPTION...]: the default options for this row, kept for a resume.
+# The first row fixes the number of updates for all, so the slowest row should come first.
+plan() {
+  if [ ! -e "$DIR/plan" ]; then
+    local budget=${MINUTES:+--minutes $MINUTES} updates=''
+    [ ! -e "$OUT/updates" ] || budget='' updates=$(cat "$OUT/updates")
+    lowres plan "$1" --arch "$2" $budget -- "${@:3}" $MORE $updates >"$DIR/plan.partial" || exit
+    grep -oE -e '--max-update [0-9]+' "$DIR/plan.partial" | tail -n 1 >"$OUT/updates"
+    mv "$DIR/plan.partial" "$DIR/plan"
+  fi
+  cat "$DIR/plan"
+}
+
+# begin_row NAME: sets DIR, and fails if that row is finished already.
+begin_row() {
+  ROW=$1 DIR=$OUT/$1 row_start=$SECONDS
+  mkdir -p "$DIR"
+  [ ! -e "$OUT/translations/$ROW" ] && echo "== $ROW" >&2
+}
+
+# fairseq's whole log goes to a file, and its validation scores to the terminal.
+keep_log() {
+  tee -a "$DIR/train.log" | while IFS= read -r line; do
+    [[ $line != *"| valid |"* ]] || grep -oE '\b(num_updates|loss|accuracy|bleu|chrf) [0-9.]+' <<<"$line" | xargs echo valid: >&2
+  done
+}
+
+# end_row BIN: leaves the row's model folder and its translation of the test set.
+end_row() {
+  lowres pack "$1" "$DIR/checkpoints/checkpoint_best.pt" --out "$DIR/model"
+  lowres collect "$1" "$DIR/generate.txt" >"$DIR/translation.partial"
+  mv "$DIR/translation.partial" "$OUT/translations/$ROW"
+  echo "$ROW took $((SECONDS - row_start)) s" | tee -a "$OUT/times" >&2
+}
+
+# table TITLE REFERENCE [SCORE OPTION...]: every row, with REFERENCE's path relative to OUT.
+table() {
+  printf '\n%s\n\n' "$1"
+  (cd "$OUT/translations" && lowres score --lang "$TGT" --ref "../$2" "${@:3}" -- *)
+}
+
+# copy_row BIN: the floor that any system must beat.
+copy_row() {
+  cp "$1/text/test.$SRC" "$OUT/translations/copy-the-source"
+}
+
+# final_tables BIN: a paper's cleaning also changes its references, so both kinds are scored.
+final_tables() {
+  copy_row "$OUT/$1"
+  table "Test scores against the raw references, by sacrebleu's defaults" "$1/text/test.$TGT" --sacrebleu-defaults
+  [ -z "$PAPER" ] ||
+    table "Test scores against the paper's cleaned references" "$1/text/test.cleaned.$TGT" --sacrebleu-defaults
+}
+
+closing_note() {
+  printf '\nModels and translations are in %s.\n' "$OUT"
+  [ -z "$SAMPLE" ] || echo "This was a small model-written sample. It shows the pipeline, not the quality; give a DATA_DIR for that."
+}

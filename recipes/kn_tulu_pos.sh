@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Kannada to Tulu, with and without POS tags on the source.
+# DATA_DIR holds train.kn and train.tcy, and valid.* and test.* if the corpus is split.
+# Tags are in train.pos and so on, or inline as TAG|word.
+# On 2 cores the sample takes 2 minutes and the paper's corpus half an hour. --paper needs a GPU.
+
+SRC=kn TGT=tcy SPLIT=80/10/10
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+if [ -n "$PAPER" ]; then
+  text=(--profile kannada-tulu --whole-words --fuse-tags)
+else
+  text=(--profile default)
+fi
+lowres prepare "${CORPUS[@]}" "${text[@]}" --factors pos --out "$OUT/with-pos/data"
+lowres prepare "${CORPUS[@]}" "${text[@]}" --factors none --out "$OUT/without-pos/data"
+
+# OpenNMT's noam schedule at rate 2 peaks at 2 / sqrt(512 * 8000) = 0.000988.
+paper="--no-share-embeddings --attention-dropout 0.1 --activation-dropout 0.1
+  --optimizer adam --adam-betas (0.9,0.998) --adam-eps 1e-9 --label-smoothing 0.1
+  --lr-scheduler inverse_sqrt --lr 0.000988212 --warmup-updates 8000 --warmup-init-lr 0
+  --max-tokens 2048 --max-update 10000
+  --validate-interval-updates 500 --save-interval-updates 500 --keep-interval-updates 1
+  --validate-interval 10000 --save-interval 10000 --no-epoch-checkpoints
+  --best-checkpoint-metric bleu --maximize-best-checkpoint-metric"
+
+for row in with-pos without-pos; do
+  begin_row $row || continue
+  if [ -n "$PAPER" ]; then
+    arch=lowres_transformer_base
+    options="$paper $(fp16_on_a_gpu) $MORE"
+  else
+    arch=lowres_transformer
+    options=$(plan "$DIR/data" $arch $SMALL_TRANSFORMER)  # has --fp16 if there is a GPU
+  fi
+  fairseq-train "$DIR/data" "${PLUGIN[@]}" --arch $arch \
+    --criterion lowres_label_smoothed_cross_entropy \
+    $options --save-dir "$DIR/checkpoints" | keep_log
+  fairseq-generate "$DIR/data" "${PLUGIN[@]}" --path "$DIR/checkpoints/checkpoint_best.pt" \
+    --gen-subset test --max-tokens 4096 >"$DIR/generate.txt"
+  end_row "$DIR/data"
+done
+
+if [ -n "$PAPER" ]; then
+  copy_row "$OUT/with-pos/data"
+  reference=with-pos/data/text/test.$TGT
+  table "Table 7: test scores of the checkpoint that was best on valid" $reference --metrics bleu,chrf,mean_chrf
+  table "Table 8: corpus WER and BLEU, by sacrebleu's defaults" $reference --metrics wer,bleu --sacrebleu-defaults
+else
+  final_tables with-pos/data
+fi
+closing_note

@@ -1,0 +1,221 @@
+from argparse import Namespace
+
+import pytest
+import torch
+from helpers import (
+    ARCHS,
+    corpus_options,
+    detokenized,
+    fairseq,
+    fairseq_train,
+    load_checkpoint,
+    lowres,
+    read,
+    tiny,
+)
+from torch import nn
+
+from fairseq_lowres.models.dropout import Dropout
+from fairseq_lowres.models.recurrent_layers import SteppedLSTM, run_lstm
+from fairseq_lowres.systems.neural.checkpoints import open_task
+from fairseq_lowres.systems.neural.options import parse_training_options
+from fairseq_lowres.systems.neural.planning import plugin_options
+
+VARIANTS = [
+    *ARCHS,
+    "lowres_transformer --post-norm --decoder-layers 2 "
+    "--decoder-embed-dim 32 --factor-merge concat",
+]
+PAD = 1
+
+
+def build(data, variant, small=True):
+    arch, *options = variant.split()
+    args = parse_training_options(
+        [*plugin_options(data, arch), *(tiny(arch) if small else []), *options]
+    )
+    torch.manual_seed(0)
+    task = open_task(data)
+    return task, task.build_model(args).eval()
+
+
+def batch(task, lengths, left=True):
+    chance = torch.Generator().manual_seed(1)
+    rows = [
+        torch.randint(4, len(task.source_dictionary), (length,), generator=chance)
+        for length in lengths
+    ]
+    side = "left" if left else "right"
+    return nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PAD, padding_side=side)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@torch.no_grad()
+def test_decoding_step_by_step_equals_the_full_pass(data, variant):
+    task, model = build(data, variant)
+    source, target = batch(task, [7, 3, 5]), torch.randint(4, 100, (3, 6))
+    full, _ = model(source, None, target)
+    encoded, state = model.encoder(source), {}
+    steps = [model.decoder(target[:, :end], encoded, state)[0] for end in range(1, 7)]
+    torch.testing.assert_close(torch.cat(steps, dim=1), full, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize(("lengths", "left"), [([9, 2, 5], True), ([3, 12, 1, 7, 5, 6], False)])
+def test_padding_and_batch_mates_change_no_result(data, variant, lengths, left):
+    task, model = build(data, variant)
+    generator = task.build_generator([model], Namespace(beam=3))
+
+    def search(source):
+        inputs = {"src_tokens": source, "src_lengths": (source != PAD).sum(1)}
+        return [beams[0] for beams in generator.generate([model], {"net_input": inputs})]
+
+    source = batch(task, lengths, left)
+    for row, together in zip(source, search(source), strict=True):
+        (alone,) = search(row[row != PAD][None])
+        assert together["tokens"].tolist() == alone["tokens"].tolist()
+        assert together["score"].item() == pytest.approx(alone["score"].item(), abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def toy(homonyms, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    lowres("prepare", *corpus_options(homonyms), "--whole-words", "--out", folder)
+    return folder
+
+
+def homonym_accuracy(homonyms, data, folder, variant):
+    arch, *options = variant.split()
+    schedule = (
+        "--lr-scheduler lowres_linear --max-update 200 --validate-interval 99 --save-interval 99"
+    )
+    fairseq_train(data, folder, *schedule.split(), *options, arch=arch)
+    output = detokenized(fairseq("generate", data, "--path", folder / "checkpoint_last.pt").out)
+    lines = zip(read(homonyms / "test.kn"), output, read(homonyms / "test.tcy"), strict=True)
+    right = [got == wanted for source, got, wanted in lines if "bat" in source]
+    return sum(right) / len(right)
+
+
+@pytest.mark.parametrize(
+    "variant", [*VARIANTS, "lowres_lstm_attention --teacher-forcing-ratio 0.5"]
+)
+def test_every_architecture_learns_a_homonym_from_its_tag(homonyms, toy, tmp_path, variant):
+    assert homonym_accuracy(homonyms, toy, tmp_path, variant) >= 0.95
+
+
+def test_a_plain_model_cannot_tell_the_homonym(homonyms, tmp_path):
+    lowres(
+        "prepare",
+        *corpus_options(homonyms),
+        "--whole-words",
+        "--factors",
+        "none",
+        "--out",
+        tmp_path / "bin",
+    )
+    assert 0.1 < homonym_accuracy(homonyms, tmp_path / "bin", tmp_path, "lowres_transformer") < 0.7
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_a_half_precision_checkpoint_decodes_on_a_cpu(toy, tmp_path, arch):
+    half = ["--fp16", "--fp16-no-flatten-grads", "--fp16-init-scale", 4]
+    fairseq_train(toy, tmp_path, *half, "--max-update", 3, arch=arch)
+    checkpoint = tmp_path / "checkpoint_last.pt"
+    saved = load_checkpoint(checkpoint)
+    assert saved["cfg"]["common"]["fp16"]
+    assert all(weights.isfinite().all() for weights in saved["model"].values())
+    assert any("momentum" in state for state in saved["last_optimizer_state"]["state"].values())
+    output = fairseq("generate", toy, "--cpu", "--path", checkpoint).out
+    lowres("pack", toy, checkpoint, "--out", tmp_path / "model")
+    assert len(detokenized(output)) == 60
+    assert len(lowres("translate", tmp_path / "model", "--cpu", stdin="N|bat\n").lines) == 1
+
+
+def test_wide_concatenated_factors_train_with_tied_embeddings(data, tmp_path):
+    options = (
+        "--encoder-embed-dim 512 --factor-merge concat --factor-embed-dim 16 --share-all-embeddings"
+    )
+    fairseq_train(data, tmp_path, *options.split(), "--max-update", 2, "--valid-beam", 0)
+    weights = load_checkpoint(tmp_path / "checkpoint_last.pt")["model"]
+    assert weights["encoder.embedding.factors.0.weight"].size(1) == 16
+    assert torch.equal(weights["encoder.embedding.words.weight"], weights["decoder.output.weight"])
+
+
+def test_the_architectures_have_the_papers_sizes(data):
+    _, base = build(data, "lowres_transformer_base", small=False)
+    shape = base.decoder.attention[0].shape
+    assert (len(base.encoder.attention), len(base.decoder.attention)) == (6, 6)
+    assert (shape.width, shape.hidden, shape.heads) == (512, 2048, 8)
+    sizes = {}
+    for arch in ARCHS[2:]:
+        _, model = build(data, arch, small=False)
+        encoder, decoder = model.encoder.lstm, model.decoder.lstm
+        sizes[arch] = (
+            encoder.input_size,
+            encoder.hidden_size,
+            decoder.input_size,
+            decoder.num_layers,
+        )
+    assert sizes == {
+        "lowres_lstm": (300, 512, 300, 2),
+        "lowres_lstm_attention": (256, 512, 256 + 512, 2),
+        "lowres_rnn": (500, 500, 500 + 500, 2),
+        "lowres_brnn": (500, 250, 500 + 500, 2),
+    }
+
+
+@torch.no_grad()
+def test_additive_attention_follows_the_papers_equations(data):
+    task, model = build(data, "lowres_lstm_attention")
+    source, target, decoder = batch(task, [5]), torch.tensor([[2, 9, 7]]), model.decoder
+    encoded = model.encoder(source)
+    states = encoded["states"][0]
+    state = encoded["hidden"][0], encoded["cell"][0]
+    matrix = torch.cat([decoder.from_state.weight, decoder.from_source.weight], dim=1)
+    expected = []
+    for embedded in decoder._embed(target)[0]:
+        joined = torch.cat([state[0][-1].expand_as(states), states], dim=1)
+        context = ((joined @ matrix.T).tanh() @ decoder.score).softmax(0) @ states
+        output, state = decoder.lstm(torch.cat([embedded, context])[None], state)
+        expected.append(decoder.output(output))
+    torch.testing.assert_close(model(source, None, target)[0][0], torch.cat(expected))
+
+
+@torch.no_grad()
+def test_without_teacher_forcing_the_true_words_are_not_read(data):
+    task, model = build(data, "lowres_lstm --teacher-forcing-ratio 0")
+    source, targets = batch(task, [5]), torch.tensor([[[2, 9, 7]], [[2, 8, 6]]])
+    assert torch.equal(*(model.train()(source, None, target)[0] for target in targets))
+    assert not torch.equal(*(model.eval()(source, None, target)[0] for target in targets))
+
+
+def test_stepping_an_lstm_gives_torchs_values_and_gradients():
+    lstm, inputs = nn.LSTM(5, 4, 2, batch_first=True), torch.randn(3, 6, 5, requires_grad=True)
+    stepped = SteppedLSTM(lstm, 3, nn.Identity())
+    hidden, cell = [torch.zeros(3, 4)] * 2, [torch.zeros(3, 4)] * 2
+    steps = [stepped.step(stepped.read(x[:, :3]), x[:, 3:], hidden, cell) for x in inputs.unbind(1)]
+    results = [
+        (outputs, torch.autograd.grad(outputs.sin().sum(), [inputs, *lstm.parameters()]))
+        for outputs in (torch.stack(steps, 1), lstm(inputs)[0])
+    ]
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("lengths", [[2, 6, 2], [1, 6, 3, 2, 5, 4]])
+def test_an_lstm_never_reads_padding(lengths):
+    lstm, inputs = (
+        nn.LSTM(5, 4, 2, batch_first=True, bidirectional=True),
+        torch.randn(len(lengths), 6, 5),
+    )
+    outputs, hidden, cell = run_lstm(lstm, inputs, torch.tensor(lengths))
+    for row, length in enumerate(lengths):
+        torch.testing.assert_close(
+            (outputs[row, :length], (hidden[row], cell[row])), lstm(inputs[row, :length])
+        )
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(333, 301))
+    assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.02)

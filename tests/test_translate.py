@@ -1,0 +1,166 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+from helpers import (
+    ENVIRONMENT,
+    detokenized,
+    fairseq,
+    load_checkpoint,
+    lowres,
+    read,
+    refusal,
+    strip_tags,
+    write,
+    write_corpus,
+)
+
+import fairseq_lowres
+
+SENTENCE, TRANSLATION = "ರಾಮನು ಇಂದು ಕಾಡಿಗೆ ಹೋಗುತ್ತಾನೆ", "ರಾಮೆ ಇನಿ ಕಾಡ್\u200cಗ್ ಪೋಪೆ"
+
+
+@pytest.fixture(scope="module")
+def translator(trained):
+    return fairseq_lowres.load(trained.model)
+
+
+def test_raw_text_is_translated_with_the_targets_joiners(translator):
+    typed = SENTENCE.replace("ತ್ತ", "ತ್\u200dತ").replace(" ", "\xa0 ")
+    assert translator.translate([SENTENCE, typed]) == [TRANSLATION] * 2
+    with pytest.raises(TypeError, match="list of sentences"):
+        translator.translate(SENTENCE)
+
+
+def test_every_interface_gives_the_same_translations(trained, sample, translator):
+    stock = [trained.data, "--path", trained.checkpoint]
+    generated = detokenized(fairseq("generate", *stock).out)
+    assert sum(map(str.__eq__, generated, read(sample / "test.tcy"))) >= 55
+    assert (
+        detokenized(fairseq("generate", *stock, "--post-process", "sentencepiece").out) == generated
+    )
+    for path in (
+        sample / "test.kn",
+        trained.data / "text/test.kn",
+        trained.data / "segmented/test.kn",
+    ):
+        folder = [
+            trained.model,
+            "--path",
+            trained.model / "model.pt",
+            "--buffer-size",
+            64,
+            "--batch-size",
+            16,
+        ]
+        assert detokenized(fairseq("interactive", *folder, "--input", path).out) == generated
+    assert lowres("translate", trained.model, "-i", sample / "test.kn").lines == generated
+    assert translator.translate(map(strip_tags, read(sample / "test.kn"))) == generated
+
+
+@pytest.mark.parametrize("size", [1, 13])
+@pytest.mark.parametrize(
+    "options", [[], ["--post-process", "sentencepiece", "--nbest", 2, "--print-alignment"]]
+)
+def test_generate_and_collect_keep_every_line_in_order(
+    trained, translator, sample, tmp_path, size, options
+):
+    lines = [
+        " ".join(strip_tags(line).split()[at % 4 :])
+        for at, line in enumerate(read(sample / "test.kn"))
+    ]
+    lines = ["ರಾಮನು Mary ಮನೆಗೆ", "", *lines][:size]
+    test = write_corpus(tmp_path / "test", [(line, "ತ") for line in lines])
+    lowres("prepare", "--like", trained.model, "--test", test, "--out", tmp_path / "bin")
+    output = fairseq(
+        "generate", tmp_path / "bin", "--path", trained.model / "model.pt", *options
+    ).lines
+    collected = lowres("collect", tmp_path / "bin", write(tmp_path / "generated", output)).lines
+    assert collected == translator.translate(lines)
+    assert "Mary" in collected[0]
+    cut = write(tmp_path / "cut", [line for line in output if not line.startswith("H-0")])
+    assert f"has {size - 1} translations" in refusal("collect", tmp_path / "bin", cut)
+
+
+def test_empty_and_very_long_lines_keep_their_places(trained):
+    lines = [SENTENCE, "", " ".join([SENTENCE] * 500), SENTENCE]
+    expected = [TRANSLATION, "", " ".join([TRANSLATION] * 500), TRANSLATION]
+    assert lowres("translate", trained.model, stdin="\n".join(lines)).lines == expected
+
+
+def test_only_lf_and_crlf_end_a_line(trained):
+    text = "\ufeff" + "\r\n".join(SENTENCE.replace(" ", space) for space in "\r\u2028\x85")
+    assert lowres("translate", trained.model, stdin=text).lines == [TRANSLATION] * 3
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    ["₹", "👩\u200d🌾", "Mary", "31415", "https://a.example/?b=1&c", '"a" & b', ":", "<unk>"],
+)
+def test_unseen_text_reaches_the_output(translator, unseen):
+    (translation,) = translator.translate([f"{SENTENCE} {unseen}"])
+    assert unseen in translation
+    assert not {"<unk>", "⁇", "\ufffc"} & set(translation.replace(unseen, "").split())
+
+
+def test_unknown_tags_are_counted_and_half_tagged_lines_refused(trained, caplog):
+    lowres("translate", trained.model, stdin="N_NNP|ರಾಮನು ODD|ಇಂದು")
+    assert "1 tags not seen in training" in caplog.text
+    assert "line 2: 'ಇಂದು' lacks a tag" in refusal(
+        "translate", trained.model, stdin="\nN_NNP|ರಾಮನು ಇಂದು"
+    )
+
+
+def test_a_failed_run_leaves_the_files_as_they_were(trained, tmp_path):
+    output = write(tmp_path / "output", ["earlier"])
+    (tmp_path / "input").write_bytes(b"fine\n\xff\n")
+    assert "input, line 2" in refusal(
+        "translate", trained.model, "-i", tmp_path / "input", "-o", output
+    )
+    assert "is the input file" in refusal("translate", trained.model, "-i", output, "-o", output)
+    assert read(output) == ["earlier"]
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_moved_model_works_in_a_new_process_and_leaves_logging_alone(trained, tmp_path):
+    shutil.copytree(trained.model, tmp_path / "moved")
+    program = (
+        "import fairseq_lowres, logging; "
+        f"print(*fairseq_lowres.load('moved').translate([{SENTENCE!r}]), logging.root.handlers)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        cwd=tmp_path,
+        env=ENVIRONMENT,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (done.stdout, done.stderr) == (f"{TRANSLATION} []\n", "")
+
+
+def test_damaged_and_newer_models_are_refused(trained, tmp_path):
+    model = shutil.copytree(trained.model, tmp_path / "model")
+    (model / "tagger0.crfsuite").write_bytes(b"lCRF")
+    assert "tagger0.crfsuite is missing or damaged" in refusal("translate", model)
+    manifest = json.loads((model / "manifest.json").read_bytes())
+    (model / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    assert "newer" in refusal("translate", model)
+    assert "not a model folder" in refusal("translate", trained.data)
+
+
+def test_a_checkpoint_carrying_code_is_refused(trained, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save(load_checkpoint(trained.checkpoint) | {"extra": Payload()}, tmp_path / "bad.pt")
+    assert "refused" in refusal(
+        "pack", trained.data, tmp_path / "bad.pt", "--out", tmp_path / "model"
+    )
+    with pytest.raises(Exception, match="Weights only load failed"):
+        fairseq("generate", trained.data, "--path", tmp_path / "bad.pt")
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Sets up if need be, then runs the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+bash tools/setup.sh dev
+PATH=$PWD/.venv/bin:$PATH OMP_NUM_THREADS=1 exec python -m pytest --numprocesses 2 "$@"
