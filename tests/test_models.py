@@ -17,6 +17,7 @@ from torch import nn
 
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.recurrent_layers import SteppedLSTM, run_lstm
+from fairseq_lowres.models.transformer_layers import add_positions
 from fairseq_lowres.systems.neural.checkpoints import open_task
 from fairseq_lowres.systems.neural.options import parse_training_options
 from fairseq_lowres.systems.neural.planning import plugin_options
@@ -219,3 +220,16 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     dropped = Dropout(0.3)(torch.ones(333, 301))
     assert (dropped == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
     assert dropped.mean().item() == pytest.approx(1, abs=0.02)
+
+
+@torch.no_grad()
+def test_the_small_transformer_starts_with_heads_on_its_neighbours(data):
+    task, model = build(data, "lowres_transformer", small=False)
+    attention = model.encoder.attention[0]
+    states = add_positions(model.encoder.embedding(batch(task, [12])), torch.arange(12))[0]
+    queries, keys, _ = (
+        attention.query_key_value(attention.norm(states)).view(12, 3, 4, -1).unbind(1)
+    )
+    favourites = torch.einsum("qhd,khd->hqk", queries, keys).argmax(-1)
+    assert favourites[0, 1:].tolist() == list(range(11))
+    assert favourites[1, :-1].tolist() == list(range(1, 12))

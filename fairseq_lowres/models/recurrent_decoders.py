@@ -120,7 +120,10 @@ class AdditiveAttentionDecoder(PlainDecoder):
         super().__init__(*settings)
         self.from_state = nn.Linear(self.width, self.width, bias=False)
         self.from_source = nn.Linear(self.width, self.width, bias=False)
-        self.score = nn.Parameter(torch.randn(self.width) * self.width**-0.5)
+        self.score = nn.Parameter(torch.randn(self.width) * 2 * self.width**-0.5)
+        # Where tanh is linear, the state adds the same to every score and so steers nothing.
+        for layer in (self.from_state, self.from_source):
+            nn.init.normal_(layer.weight, std=3 * self.width**-0.5)
 
     def _make_step(self, lstm: SteppedLSTM, source: EncoderOutput) -> Step:
         if "keys" not in source:

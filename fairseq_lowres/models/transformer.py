@@ -13,6 +13,7 @@ from fairseq_lowres.errors import UserError
 from fairseq_lowres.models.base import AS_ENCODER, Decoder, Encoder, EncoderDecoder, EncoderOutput
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.embeddings import EmbeddingConfig, build_embeddings
+from fairseq_lowres.models.head_start import give_head_start
 from fairseq_lowres.models.transformer_layers import (
     FeedForward,
     KeysValues,
@@ -37,6 +38,8 @@ class SmallTransformerConfig(EmbeddingConfig):
     dropout: float = 0.1
     attention_dropout: float = 0.0
     activation_dropout: float = 0.0
+    # Dropping parts of the positions slows a small model's learning a great deal.
+    embedding_dropout: float = 0.0
     post_norm: bool = field(
         default=False,
         metadata={"help": "normalise after each residual sum, as the original Transformer does"},
@@ -50,6 +53,7 @@ class BaseTransformerConfig(SmallTransformerConfig):
     encoder_ffn_embed_dim: int = 2048
     encoder_attention_heads: int = 8
     decoder_layers: int = 6
+    embedding_dropout: float = 0.1
 
 
 class TransformerEncoder(Encoder):
@@ -58,7 +62,7 @@ class TransformerEncoder(Encoder):
     ) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = Dropout(shape.embedding_dropout)
         self.attention = nn.ModuleList(SelfAttention(shape) for _ in range(layers))
         self.feed_forward = nn.ModuleList(FeedForward(shape) for _ in range(layers))
         self.norm = nn.Identity() if shape.post_norm else nn.LayerNorm(shape.width)
@@ -85,7 +89,7 @@ class TransformerDecoder(Decoder):
     ) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
-        self.dropout = Dropout(shape.dropout)
+        self.dropout = Dropout(shape.embedding_dropout)
         self.attention = nn.ModuleList(SelfAttention(shape) for _ in range(layers))
         self.source_attention = nn.ModuleList(
             SourceAttention(shape, source_width) for _ in range(layers)
@@ -137,6 +141,8 @@ class TransformerDecoder(Decoder):
 
 @register_model("lowres_transformer", dataclass=SmallTransformerConfig)
 class SmallTransformer(EncoderDecoder):
+    head_start = True
+
     @classmethod
     def build_model(cls, cfg: SmallTransformerConfig, task: FairseqTask) -> EncoderDecoder:
         encoder = LayerShape(
@@ -146,6 +152,7 @@ class SmallTransformer(EncoderDecoder):
             cfg.dropout,
             cfg.attention_dropout,
             cfg.activation_dropout,
+            cfg.embedding_dropout,
             cfg.post_norm,
         )
         decoder = replace(
@@ -161,14 +168,18 @@ class SmallTransformer(EncoderDecoder):
         source, target = task.source_dictionary, task.target_dictionary
         widths = encoder.width, decoder.width, decoder.width
         source_embedding, target_embedding, output = build_embeddings(cfg, source, target, widths)
-        return cls(
+        model = cls(
             TransformerEncoder(source, source_embedding, encoder, cfg.encoder_layers),
             TransformerDecoder(
                 target, target_embedding, output, decoder, cfg.decoder_layers, encoder.width
             ),
         )
+        if cls.head_start:
+            give_head_start(model.encoder, encoder.width, encoder.heads)
+            give_head_start(model.decoder, decoder.width, decoder.heads)
+        return model
 
 
 @register_model("lowres_transformer_base", dataclass=BaseTransformerConfig)
 class BaseTransformer(SmallTransformer):
-    pass
+    head_start = False  # as in the papers

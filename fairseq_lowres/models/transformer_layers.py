@@ -20,6 +20,7 @@ class LayerShape:
     dropout: float
     attention_dropout: float
     activation_dropout: float
+    embedding_dropout: float
     post_norm: bool
 
 
@@ -122,11 +123,14 @@ class FeedForward(Sublayer):
         return self.leave(states, self.output(hidden))
 
 
+def position_rates(width: int, device: torch.device | None = None) -> Tensor:
+    return 10_000 ** -torch.linspace(0, 1, width // 2, device=device)
+
+
 def add_positions(embedded: Tensor, positions: Tensor) -> Tensor:
     """Scales the embeddings and adds sines and cosines, as fairseq's Transformer does."""
     width = embedded.size(-1)
-    rates = 10_000 ** -torch.linspace(0, 1, width // 2, device=positions.device)
-    angles = positions.unsqueeze(-1) * rates
+    angles = positions.unsqueeze(-1) * position_rates(width, positions.device)
     return embedded * width**0.5 + torch.cat([angles.sin(), angles.cos()], dim=-1).to(
         embedded.dtype
     )

@@ -105,7 +105,7 @@ class MuonAdamW(torch.optim.Optimizer):
 
 @dataclass
 class MuonConfig(FairseqDataclass):
-    momentum: float = 0.95
+    momentum: float = 0.9
     weight_decay: float = field(
         default=0.1, metadata={"help": "applies to the hidden matrices only"}
     )

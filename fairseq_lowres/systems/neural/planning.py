@@ -17,9 +17,9 @@ from fairseq_lowres.tasks.validation import SCORES
 
 logger = logging.getLogger(__name__)
 
-EPOCHS = 20
+EPOCHS = 14
 MIN_UPDATES = 300
-VALIDATIONS = 5
+VALIDATIONS = 4
 MAX_UPDATES_BETWEEN_VALIDATIONS = 2000
 MIN_UPDATES_BETWEEN_SAVES = 100
 NEVER = 10**9
@@ -31,7 +31,7 @@ SAFETY_SHARE = 0.1
 _DEFAULTS = {
     "optimizer": "lowres_muon",
     "lr-scheduler": "lowres_linear",
-    "lr": 3e-3,
+    "lr": 6e-3,
     "clip-norm": 1.0,
     "label-smoothing": 0.1,
     "max-tokens": 1024,
