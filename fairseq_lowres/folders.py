@@ -61,10 +61,16 @@ class OutputFolder:
             logger.info("%s is up to date", self.path)
             shutil.rmtree(self.work, ignore_errors=True)
             return True
-        taken = self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir()))
-        if taken and not self.work.is_dir():
+        if self.path.exists() and not self._is_ours():
             raise UserError(f"{self.path} holds other files; name a new or empty folder")
         return False
+
+    def _is_ours(self) -> bool:
+        """Begun by an earlier run, or as good as empty."""
+        if (self.work / "request.json").is_file():
+            return True
+        leftovers = {self.work, self.work / "lock"}
+        return self.path.is_dir() and all(path in leftovers for path in self.path.rglob("*"))
 
     def _require_same(self, earlier: dict[str, Any]) -> None:
         changed = [
@@ -111,7 +117,7 @@ class OutputFolder:
         for entry in self.work.iterdir():
             if entry.is_dir():
                 shutil.rmtree(entry)
-            elif entry.name != "lock":
+            elif entry.name not in ("lock", "request.json"):
                 entry.unlink()
 
     def finish(self, stage: Path, **details: Any) -> None:

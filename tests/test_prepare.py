@@ -196,7 +196,7 @@ def test_an_output_folder_is_never_mixed_or_overwritten(sample, data, tmp_path):
     lowres("prepare", *corpus_options(sample), "--vocab-size", 200, "--out", data)
     assert "other vocab_size" in refusal("prepare", *corpus_options(sample), "--out", data)
     assert binaries(data) == before
-    write(tmp_path / "notes", ["mine"])
+    write(tmp_path / "unfinished/notes", ["mine"])
     assert "holds other files" in refusal("prepare", *corpus_options(sample), "--out", tmp_path)
 
 

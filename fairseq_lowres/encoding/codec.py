@@ -13,7 +13,13 @@ from fairseq_lowres.encoding.carrying import Carrier, Masked
 from fairseq_lowres.encoding.cleaning import Cleaner
 from fairseq_lowres.encoding.lengths import Lengths
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.factors.formats import join_token, parse_inline, split_token, untagged
+from fairseq_lowres.factors.formats import (
+    is_plainly_tagged,
+    join_token,
+    parse_inline,
+    split_token,
+    untagged,
+)
 from fairseq_lowres.factors.tagger import Tagger
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.text.normalization import PLACEHOLDER
@@ -64,12 +70,12 @@ class Codec:
         return [frozenset(factor.tags) for factor in self.factors]
 
     def parse(self, line: str, where: str) -> Sentence:
-        """A line counts as tagged if most of its words look so and some tag is a known one."""
+        """A line is tagged if most words have a tag and one is known, or if all plainly do."""
         if self.factors:
             words = [split_token(token, len(self.factors)) for token in line.split()]
             tagged = [word for word in words if word]
-            known = sum(word.tags[0] in self._known_tags[0] for word in tagged)
-            if known and 2 * len(tagged) >= len(words):
+            known = any(word.tags[0] in self._known_tags[0] for word in tagged)
+            if (known and 2 * len(tagged) >= len(words)) or is_plainly_tagged(line):
                 return parse_inline(line, len(self.factors), where)
         return untagged(line)
 

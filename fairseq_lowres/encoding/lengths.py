@@ -10,6 +10,7 @@ from fairseq_lowres.corpus.records import Sentence
 
 # Tokens that a translation may have on top of `target_ratio` times its source's.
 LENGTH_SLACK = 10
+_LONGEST_TO_USUAL = 5
 _ABBREVIATION_LETTERS = 3
 _SENTENCE_END = regex.compile(rf"(?:[!?।॥۔؟。]|[^.]{{{_ABBREVIATION_LETTERS + 1}}}\.)[\"'”’)]*$")
 _CLAUSE_END = regex.compile(r"[.,;:،؛]$")
@@ -29,10 +30,13 @@ class Lengths:
     def learn(cls, words: Sequence[int], tokens: Sequence[tuple[int, int]]) -> "Lengths":
         """From each training source's words, and each pair's source and target tokens."""
         ratios = [(target - LENGTH_SLACK) / source for source, target in tokens]
-        return cls(max(words), int(_quantile(words, 0.95)), max(2.0, _quantile(ratios, 0.995)))
+        usual = int(_quantile(words, 0.95))
+        # One freak line in training does not teach a model to translate such lines.
+        longest = min(max(words), _LONGEST_TO_USUAL * usual)
+        return cls(longest, usual, max(2.0, _quantile(ratios, 0.995)))
 
     def cut(self, sentence: Sentence) -> list[Sentence]:
-        """A line longer than any in training goes sentence by sentence, then clause by clause."""
+        """A line longer than the model has met goes sentence by sentence, then clause by clause."""
         if len(sentence) <= self.longest_words:
             return [sentence]
         parts = []

@@ -11,6 +11,7 @@ from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.normalization import normalize
 
 SEPARATOR = "|"
+_PLAIN_TAG = re.compile(r"[A-Z][A-Z0-9_]+\|.")
 
 
 @lru_cache(maxsize=2**12)
@@ -37,6 +38,11 @@ def join_token(text: str, tags: Sequence[str]) -> str:
 
 def format_inline(sentence: Sentence) -> str:
     return " ".join(join_token(*word) for word in sentence)
+
+
+def is_plainly_tagged(line: str) -> bool:
+    """Whether every word starts with something like `NN|`, which ordinary text does not."""
+    return SEPARATOR in line and all(map(_PLAIN_TAG.match, normalize(line).split()))
 
 
 def count_inline_factors(lines: Sequence[str]) -> int:

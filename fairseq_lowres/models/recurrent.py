@@ -68,7 +68,7 @@ class RecurrentEncoder(Encoder):
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> EncoderOutput:
         """(batch, time), padded on either side. The output keeps the input's positions."""
         real = src_tokens != self.dictionary.pad()
-        words_first = (~real).argsort(dim=1, stable=True)
+        words_first = (~real).long().argsort(dim=1, stable=True)
         embedded = self.embedding(src_tokens.gather(1, words_first)) * self.lstm.input_size**0.5
         states, hidden, cell = run_lstm(self.lstm, self.dropout(embedded), real.sum(1))
         rows = torch.arange(len(states), device=states.device).unsqueeze(1)

@@ -13,7 +13,7 @@ from fairseq_lowres.encoding.codec import TEXT_FOLDER, Codec, copy_vocabulary, t
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.folders import DATA_KIND, MODEL_KIND, OutputFolder, read_manifest, verify_files
 from fairseq_lowres.preparation.learning import learn_codec
-from fairseq_lowres.preparation.reading import read_pairs
+from fairseq_lowres.preparation.reading import read_pairs, tag_files
 from fairseq_lowres.preparation.settings import DataSettings, describe_request
 from fairseq_lowres.preparation.splitting import hold_out
 from fairseq_lowres.text.normalization import precomposed_habits
@@ -92,6 +92,8 @@ def _name_factors(
         raise UserError(
             f"{wanted} does not exist and {files.source} has no inline tags; supply one of them"
         )
+    if settings.factors is None and not found and (unused := tag_files(files, ["pos"])):
+        logger.info("%s is not used; add --factors pos if it tags the source", unused[0])
     return settings.factors or tuple(f"factor{at + 1}" if at else "pos" for at in range(found))
 
 

@@ -1,6 +1,5 @@
 """A corpus with its tags, wherever they are written."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +7,13 @@ from fairseq_lowres.corpus.lines import read_aligned
 from fairseq_lowres.corpus.parallel import CorpusFiles
 from fairseq_lowres.corpus.records import Pair, Sentence, Word
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.factors.formats import attach_tags, count_inline_factors, parse_inline, untagged
-
-_PLAINLY_TAGGED = re.compile(r"\s*(?:[A-Z][A-Z0-9_]+\|\S+(?:\s+|$)){2,}")
+from fairseq_lowres.factors.formats import (
+    attach_tags,
+    count_inline_factors,
+    is_plainly_tagged,
+    parse_inline,
+    untagged,
+)
 
 
 def tag_files(files: CorpusFiles, factors: Sequence[str]) -> list[Path]:
@@ -54,7 +57,7 @@ def _parse_sources(
             return tagged
         return [[Word(word.text) for word in sentence] for sentence in tagged]
     for number, line in enumerate(lines, 1):
-        if "|" in line and _PLAINLY_TAGGED.fullmatch(line):
+        if is_plainly_tagged(line) and len(line.split()) > 1:
             raise UserError(
                 f"{path}, line {number}: tagged, unlike most lines; tag all lines or none"
             )

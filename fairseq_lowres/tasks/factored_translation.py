@@ -118,7 +118,7 @@ class FactoredTranslationTask(TranslationTask):
                 super().load_dataset(split, epoch, combine)
             except FileNotFoundError:
                 raise UserError(
-                    f"{self.folder} has no {split} set; make one with `lowres prepare`"
+                    f"{self.folder} has no {split} set; see `lowres prepare`, and its --like"
                 ) from None
             if training:
                 dropout = self.cfg.subword_dropout * self._samples_subwords(split)
@@ -239,10 +239,8 @@ class FactoredTranslationTask(TranslationTask):
         if isinstance(generator, SequenceGenerator):
             # fairseq's default of 200 tokens cuts long sentences and lets short ones run away.
             if self.codec and (generator.max_len_a, generator.max_len_b) == (0, 200):
-                generator.max_len_a, generator.max_len_b = (
-                    self.codec.lengths.target_ratio,
-                    LENGTH_SLACK,
-                )
+                generator.max_len_a = self.codec.lengths.target_ratio
+                generator.max_len_b = LENGTH_SLACK
             bound_each_sentence(generator)
         return generator
 

@@ -1,5 +1,8 @@
 """Word tokens for scoring."""
 
+from collections.abc import Callable
+from functools import cache
+
 import regex
 
 from fairseq_lowres.text.languages import Language
@@ -11,9 +14,14 @@ _TOKEN = regex.compile(
 )
 
 
+@cache
+def _tokenizer_13a() -> Callable[[str], str]:
+    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+    return Tokenizer13a()
+
+
 def tokenize(text: str, language: Language) -> list[str]:
     if language.tokenizer == "13a":
-        from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-
-        return Tokenizer13a()(text).split()
+        return _tokenizer_13a()(text).split()
     return _TOKEN.findall(text)

@@ -18,6 +18,7 @@ from fairseq_lowres.tasks.validation import SCORES
 logger = logging.getLogger(__name__)
 
 EPOCHS = 14
+EPOCHS_IF_TIME_ALLOWS = 40
 MIN_UPDATES = 300
 VALIDATIONS = 4
 MAX_UPDATES_BETWEEN_VALIDATIONS = 2000
@@ -72,7 +73,8 @@ def plan(
         settings |= {"fp16": True, "fp16-no-flatten-grads": True}
 
     per_epoch = _updates_per_epoch(args)
-    updates = args.max_update or args.max_epoch * per_epoch or max(EPOCHS * per_epoch, MIN_UPDATES)
+    epochs = EPOCHS if deadline is None else EPOCHS_IF_TIME_ALLOWS
+    updates = args.max_update or args.max_epoch * per_epoch or max(epochs * per_epoch, MIN_UPDATES)
     validations = VALIDATIONS
     if deadline is not None:
         budget = max(deadline - time.monotonic(), 1.0)

@@ -1,0 +1,20 @@
+"""What a release wrote opens in every later one. The files are never made again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import detokenized, fairseq, fairseq_train, load_checkpoint, lowres, read
+
+VERSIONS = sorted(Path(__file__).with_name("formats").iterdir())
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_released_folders_translate_and_train(folder, tmp_path):
+    data, expected = folder / "data", read(folder / "data/text/test.tcy")
+    assert lowres("translate", folder / "model", "-i", data / "text/test.kn").lines == expected
+    checkpoint = shutil.copy(folder / "checkpoint_last.pt", tmp_path)
+    assert detokenized(fairseq("generate", data, "--path", checkpoint).out) == expected
+    sizes = ["--encoder-embed-dim", 16, "--encoder-ffn-embed-dim", 16]
+    fairseq_train(data, tmp_path, *sizes, "--lr-scheduler", "lowres_linear", "--max-update", 151)
+    assert load_checkpoint(checkpoint)["optimizer_history"][-1]["num_updates"] == 151
