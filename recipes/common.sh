@@ -101,6 +101,10 @@ keep_log() {
   done
 }
 
+hide_log() {
+  grep -vE '^(INFO|DEBUG):' >&2 || true
+}
+
 # end_row BIN: leaves the row's model folder and its translation of the test set.
 end_row() {
   lowres pack "$1" "$DIR/checkpoints/checkpoint_best.pt" --out "$DIR/model"

@@ -41,7 +41,7 @@ def homonyms(tmp_path_factory):
     folder = tmp_path_factory.mktemp("homonyms")
     words = {"N|bat": "owl", "V|bat": "hit", "N|cat": "lynx", "V|run": "dash", "A|red": "pink"}
     chance = random.Random(0)
-    for split, size in {"train": 600, "valid": 20, "test": 60}.items():
+    for split, size in {"train": 2000, "valid": 20, "test": 60}.items():
         sources = [chance.choices(list(words), k=chance.randint(1, 3)) for _ in range(size)]
         write_corpus(
             folder / split, [(" ".join(line), " ".join(map(words.get, line))) for line in sources]

@@ -87,7 +87,15 @@ def test_a_vanishing_word_takes_its_tag_and_a_space_before_a_stop_is_ignored():
 def test_cutting_keeps_every_word_in_order(words):
     parts = Lengths(longest_words=10, usual_words=4, target_ratio=2).cut(untagged(" ".join(words)))
     assert [word.text for part in parts for word in part] == words
-    assert len(parts) == 1 if len(words) <= 10 else max(map(len, parts)) <= 4
+    assert max(map(len, parts)) <= 10
+
+
+def test_only_an_unusually_long_line_is_cut_at_its_sentence_ends():
+    def cut(line):
+        return list(map(text_of, Lengths(10, 4, 2).cut(untagged(line))))
+
+    assert cut("It ends. So?") == ["It ends. So?"]
+    assert cut("Dr. Who, he ends. So? Yes") == ["Dr. Who, he ends.", "So?", "Yes"]
 
 
 def test_the_tagger_has_learned_the_training_tags(data, sample):

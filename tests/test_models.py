@@ -88,7 +88,7 @@ def toy(homonyms, tmp_path_factory):
 def homonym_accuracy(homonyms, data, folder, variant):
     arch, *options = variant.split()
     schedule = (
-        "--lr-scheduler lowres_linear --max-update 200 --validate-interval 99 --save-interval 99"
+        "--lr-scheduler lowres_linear --max-update 150 --validate-interval 99 --save-interval 99"
     )
     fairseq_train(data, folder, *schedule.split(), *options, arch=arch)
     output = detokenized(fairseq("generate", data, "--path", folder / "checkpoint_last.pt").out)

@@ -36,6 +36,7 @@ def validations(caplog):
 def test_the_logged_score_is_lowres_scores_on_the_real_references(sample, tmp_path, caplog, size):
     pairs = list(zip(read(sample / "valid.kn"), read(sample / "valid.tcy"), strict=True))[:size]
     pairs[0] = pairs[0][0], f"{pairs[0][1]} ŋ☃."  # outside the vocabulary
+    pairs[-1] = tuple(f"{side}. {side}" for side in pairs[-1])  # long enough to be cut
     valid = write_corpus(tmp_path / "valid", pairs)
     data, model = tmp_path / "bin", tmp_path / "model"
     lowres("prepare", *corpus_options(sample, ["train"]), "--valid", valid, "--out", data)

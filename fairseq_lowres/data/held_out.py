@@ -5,7 +5,7 @@ from typing import Any
 
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset
 
-from fairseq_lowres.corpus.lines import read_aligned
+from fairseq_lowres.corpus.lines import read_aligned, read_lines
 from fairseq_lowres.corpus.records import Pair
 from fairseq_lowres.data.dictionary import make_encoder
 from fairseq_lowres.encoding.codec import Codec, text_path
@@ -45,4 +45,6 @@ def with_text(
     expected = [encode(codec.target_tokens(codec.carrier.mask_pair(pair).target)) for pair in pairs]
     if expected != [dataset.tgt[at].tolist() for at in range(len(dataset))]:
         return None
+    if (tagged := text_path(folder, f"{split}.tagged", codec.source_lang)).exists():
+        sources = read_lines(tagged)
     return DatasetWithText(dataset, sources, references)

@@ -79,6 +79,9 @@ class Codec:
                 return parse_inline(line, len(self.factors), where)
         return untagged(line)
 
+    def read(self, line: str, where: str) -> Sentence:
+        return self.cleaner.source(self.parse(line, where))
+
     def tag(self, sentence: Sentence) -> Sentence:
         """Give a cleaned sentence the tagger's tags, unless it came with its own."""
         if not self.factors or not sentence or sentence[0].tags:
@@ -126,10 +129,6 @@ class Codec:
     def decode(self, tokens: Iterable[str], source: Masked) -> str:
         text = self.join(PLACEHOLDER if token == UNKNOWN else token for token in tokens)
         return self.carrier.restore(text, source)
-
-    def decode_for(self, tokens: Iterable[str], source_line: str) -> str:
-        """`decode` for a source that was binarized earlier."""
-        return self.decode(tokens, self.carrier.mask(self.cleaner.source(untagged(source_line))))
 
     def save(self, folder: Path) -> None:
         for side, units in (("source", self.source_units), ("target", self.target_units)):

@@ -35,17 +35,21 @@ class Lengths:
         longest = min(max(words), _LONGEST_TO_USUAL * usual)
         return cls(longest, usual, max(2.0, _quantile(ratios, 0.995)))
 
-    def cut(self, sentence: Sentence) -> list[Sentence]:
-        """A line longer than the model has met goes sentence by sentence, then clause by clause."""
+    def cut(self, line: Sentence) -> list[Sentence]:
+        """A model drops the end of an unusually long line, so that goes sentence by sentence."""
+        if len(line) <= self.usual_words:
+            return [line]
+        sentences = _cut_after(line, _SENTENCE_END)
+        return [part for sentence in sentences for part in self._cut_sentence(sentence)]
+
+    def _cut_sentence(self, sentence: Sentence) -> list[Sentence]:
+        """This costs context, so it is only for a sentence longer than the model has met."""
         if len(sentence) <= self.longest_words:
             return [sentence]
         parts = []
-        for whole in _cut_after(sentence, _SENTENCE_END):
-            for clause in (
-                _cut_after(whole, _CLAUSE_END) if len(whole) > self.usual_words else [whole]
-            ):
-                size = math.ceil(len(clause) / math.ceil(len(clause) / self.usual_words))
-                parts += [clause[start : start + size] for start in range(0, len(clause), size)]
+        for clause in _cut_after(sentence, _CLAUSE_END):
+            size = math.ceil(len(clause) / math.ceil(len(clause) / self.usual_words))
+            parts += [clause[start : start + size] for start in range(0, len(clause), size)]
         return parts
 
 

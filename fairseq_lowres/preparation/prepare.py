@@ -1,7 +1,7 @@
 """`lowres prepare`: read, clean, learn the codec, binarize."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from fairseq_lowres.corpus.records import Pair, text_of
 from fairseq_lowres.encoding.cleaning import Cleaner
 from fairseq_lowres.encoding.codec import TEXT_FOLDER, Codec, copy_vocabulary, text_path
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.factors.formats import format_inline
 from fairseq_lowres.folders import DATA_KIND, MODEL_KIND, OutputFolder, read_manifest, verify_files
 from fairseq_lowres.preparation.learning import learn_codec
 from fairseq_lowres.preparation.reading import read_pairs, tag_files
@@ -117,20 +118,22 @@ def _write_held_out(
 ) -> dict[str, Any]:
     from fairseq_lowres.preparation.binarizing import write_split
 
+    def keep(name: str, lang: str, lines: Iterable[str]) -> None:
+        write_lines(text_path(folder, name, lang), lines)
+
     (folder / TEXT_FOLDER).mkdir(exist_ok=True)
-    write_lines(
-        text_path(folder, split, codec.source_lang), (text_of(pair.source) for pair in pairs)
-    )
-    write_lines(text_path(folder, split, codec.target_lang), (pair.target for pair in pairs))
+    keep(split, codec.source_lang, (text_of(pair.source) for pair in pairs))
+    keep(split, codec.target_lang, (pair.target for pair in pairs))
     cleaned = [codec.cleaner.pair(pair) for pair in pairs]
     if codec.profile != "default":
-        write_lines(
-            text_path(folder, f"{split}.cleaned", codec.target_lang),
-            (pair.target for pair in cleaned),
-        )
+        keep(f"{split}.cleaned", codec.target_lang, (pair.target for pair in cleaned))
     facts: dict[str, Any] = {"pairs": len(pairs)}
     if codec.factors:
         given = any(word.tags for pair in cleaned for word in pair.source)
+        if given:
+            keep(
+                f"{split}.tagged", codec.source_lang, (format_inline(pair.source) for pair in pairs)
+            )
         facts["tags"] = "given" if given else "predicted"
         logger.info("%s: tags %s", split, "as given" if given else "predicted by the CRF tagger")
         codec.warn_of_unknown_tags((pair.source for pair in cleaned), split)

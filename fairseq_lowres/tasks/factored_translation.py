@@ -28,6 +28,7 @@ from fairseq_lowres.files import checksum, fingerprint
 from fairseq_lowres.tasks.raw_text import RawText
 from fairseq_lowres.tasks.resuming import early_stopping_state, repair_checkpoints
 from fairseq_lowres.tasks.search import DEFAULT_BEAM, bound_each_sentence
+from fairseq_lowres.tasks.translating import translate_sentences
 from fairseq_lowres.tasks.validation import SCORES, ValidationScores
 from fairseq_lowres.text.subwords import Subwords
 
@@ -188,8 +189,9 @@ class FactoredTranslationTask(TranslationTask):
         loss, sample_size, logged = super().valid_step(sample, model, criterion)
         if self.codec and "references" in sample:
             generator = self.build_generator([model], Namespace(beam=self.cfg.valid_beam))
-            texts = map(self.codec.decode_for, self.decode(generator, sample), sample["sources"])
-            logged |= self._scores.measure(list(texts), sample["references"])
+            sentences = [self.codec.read(line, "valid") for line in sample["sources"]]
+            translations = translate_sentences(sentences, self.codec, self.src_dict, generator)
+            logged |= self._scores.measure(translations, sample["references"])
         return loss, sample_size, logged
 
     def reduce_metrics(
@@ -243,14 +245,6 @@ class FactoredTranslationTask(TranslationTask):
                 generator.max_len_b = LENGTH_SLACK
             bound_each_sentence(generator)
         return generator
-
-    def decode(self, generator: SequenceGenerator, sample: Sample) -> list[list[str]]:
-        """The best tokens for each sentence of a batch."""
-        found = self.inference_step(generator, generator.model.models, sample)
-        return [
-            [self.tgt_dict.symbols[index] for index in beams[0]["tokens"][:-1].tolist()]
-            for beams in found
-        ]
 
     def build_bpe(self, args: Any) -> Any:
         chosen = super().build_bpe(args)

@@ -16,7 +16,7 @@ class RawText:
     def encode(self, line: str) -> str:
         if WORD_START in line:
             return line  # segmented already
-        tokens, _ = self._codec.encode(self._codec.cleaner.source(self._codec.parse(line, "input")))
+        tokens, _ = self._codec.encode(self._codec.read(line, "input"))
         return " ".join(tokens)
 
     def decode(self, tokens: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from fairseq_lowres.corpus.lines import read_lines
 from fairseq_lowres.encoding.codec import Codec, text_path
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.factors.formats import untagged
 from fairseq_lowres.text.subwords import WORD_START, Subwords
 
 _HYPOTHESIS = re.compile(r"H-(\d+)\t[^\t]*\t?(.*)")
@@ -30,4 +31,5 @@ def collect(data: Path, split: str, generated: Path) -> list[str]:
             index: line.replace(" ", WORD_START).replace("<unk>", " <unk> ")
             for index, line in best.items()
         }
-    return [codec.decode_for(best[index].split(), source) for index, source in enumerate(sources)]
+    masked = (codec.carrier.mask(codec.cleaner.source(untagged(line))) for line in sources)
+    return [codec.decode(best[index].split(), source) for index, source in enumerate(masked)]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Never
 
 from tqdm import tqdm
 
@@ -14,7 +15,7 @@ _SHOWN = {"loss": "loss", "accuracy": "accuracy", "bleu": "BLEU", "chrf": "chrF"
 
 
 class _Progress(logging.Handler):
-    def __init__(self, bar: "tqdm[None]") -> None:
+    def __init__(self, bar: "tqdm[Never]") -> None:
         super().__init__()
         self._bar = bar
 
