@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 bash tools/setup.sh dev
-PATH=$PWD/.venv/bin:$PATH OMP_NUM_THREADS=1 exec python -m pytest --numprocesses 2 "$@"
+PATH=$PWD/.venv/bin:$PATH OMP_NUM_THREADS=1 exec python -m pytest --numprocesses 2 --dist worksteal "$@"

@@ -5,8 +5,6 @@ neighbours and that a translation follows its source. Nothing here is frozen, an
 architecture stays the standard one.
 """
 
-from typing import Any
-
 import torch
 from torch import nn
 
@@ -55,19 +53,3 @@ def _copy_what_matches(attention: SourceAttention) -> None:
     keys, values = attention.key_value.weight.chunk(2)
     keys.copy_(nn.init.orthogonal_(attention.query.weight, MATCHING_GAIN))
     values.copy_(nn.init.orthogonal_(attention.output.weight, MATCHING_GAIN).T)
-
-
-@torch.no_grad()
-def pass_input_through(lstm: nn.LSTM, gain: float) -> None:
-    """Let the end of each layer's input, a word or a context, show in its output from the start.
-
-    Attention whose context enters below the LSTM otherwise gets hardly any gradient.
-    """
-    width = lstm.hidden_size
-    layers: Any = lstm.all_weights
-    for from_input, _, bias, _ in layers:
-        from_input.view(4, width, -1)[2, :, -width:] += gain * torch.eye(width)
-        enter, keep, _, show = bias.chunk(4)
-        enter += 1
-        keep -= 1
-        show += 1

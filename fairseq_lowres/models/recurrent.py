@@ -13,7 +13,6 @@ from fairseq_lowres.errors import UserError
 from fairseq_lowres.models.base import AS_ENCODER, Encoder, EncoderDecoder, EncoderOutput
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.embeddings import EmbeddingConfig, FactoredEmbedding, build_embeddings
-from fairseq_lowres.models.head_start import pass_input_through
 from fairseq_lowres.models.recurrent_decoders import (
     AdditiveAttentionDecoder,
     InputFeedingDecoder,
@@ -114,13 +113,6 @@ class Lstm(EncoderDecoder):
 @register_model("lowres_lstm_attention", dataclass=AttentionLstmConfig)
 class AttentionLstm(Lstm):
     decoder_kind = AdditiveAttentionDecoder
-
-    def __init__(self, encoder: RecurrentEncoder, decoder: PlainDecoder) -> None:
-        super().__init__(encoder, decoder)
-        # Only with one embedding throughout does a passed-on word predict itself.
-        if encoder.embedding.words.weight is decoder.output.weight:
-            pass_input_through(encoder.lstm, gain=1.5)
-            pass_input_through(decoder.lstm, gain=3.0)
 
 
 @register_model("lowres_rnn", dataclass=OpenNmtConfig)
