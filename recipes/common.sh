@@ -70,9 +70,8 @@ if [ -n "$SAMPLE" ]; then
   SMALL_TRANSFORMER="--encoder-layers 2 --decoder-layers 1 --encoder-ffn-embed-dim 192 $brief"
 fi
 
-fp16_on_a_gpu() {
-  python -c 'import torch; print("--fp16" * torch.cuda.is_available())'
-}
+# `lowres plan` decides this for the other runs.
+[ -z "$PAPER" ] || FP16=$(python -c 'import torch; print("--fp16" * torch.cuda.is_available())')
 
 # plan BIN ARCH [OPTION...]: the default options for this row, kept for a resume.
 # The first row fixes the number of updates for all, so the slowest row should come first.

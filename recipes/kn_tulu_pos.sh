@@ -28,7 +28,7 @@ for row in with-pos without-pos; do
   begin_row $row || continue
   if [ -n "$PAPER" ]; then
     arch=lowres_transformer_base
-    options="$paper $(fp16_on_a_gpu) $MORE"
+    options="$paper $FP16 $MORE"
   else
     arch=lowres_transformer
     options=$(plan "$DIR/data" $arch $SMALL_TRANSFORMER)  # has --fp16 if there is a GPU

@@ -36,6 +36,11 @@ def test_unequal_files_are_refused_with_both_counts(tmp_path):
         read_aligned(write(tmp_path / "short", "ab"), write(tmp_path / "long", ["a", "", "b"]))
 
 
+def test_old_mac_line_ends_are_named_as_the_cause(tmp_path):
+    with pytest.raises(UserError, match="a lone CR does not end a line"):
+        read_aligned(write(tmp_path / "mac", ["a\rb"]), write(tmp_path / "unix", "ab"))
+
+
 def test_blank_lines_after_the_end_change_nothing(tmp_path):
     files = write(tmp_path / "a", ["a", ""]), write(tmp_path / "b", ["x", "y", "", " "])
     assert read_aligned(*files) == [["a", ""], ["x", "y"]]

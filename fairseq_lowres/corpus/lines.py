@@ -28,10 +28,12 @@ def read_aligned(*paths: Path) -> list[list[str]]:
     length = min(map(len, files))
     for path, lines in zip(paths, files, strict=True):
         if any(line.strip() for line in lines[length:]):
-            shortest = paths[[len(other) for other in files].index(length)]
+            shortest = [len(other) for other in files].index(length)
+            mend = "they must match line for line"
+            if any("\r" in line for line in files[shortest]):
+                mend += ", and a lone CR does not end a line"
             raise UserError(
-                f"{path} has {len(lines):,} lines but {shortest} has {length:,}; "
-                "they must match line for line"
+                f"{path} has {len(lines):,} lines but {paths[shortest]} has {length:,}; {mend}"
             )
     return [lines[:length] for lines in files]
 
