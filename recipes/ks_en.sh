@@ -2,7 +2,7 @@
 # Kashmiri to English: an LSTM, an LSTM with attention, and a Transformer.
 # DATA_DIR holds train.ks and train.en, and valid.* and test.* if the corpus is split.
 # `lowres download ks-en --out DATA_DIR` fetches an open one.
-# On 2 cores the sample takes 3 minutes; bound a real corpus with MINUTES. --paper needs a GPU.
+# A real corpus takes hours on 2 cores, unless MINUTES bounds it. --paper needs a GPU.
 
 SRC=ks TGT=en SPLIT=90/5/5
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

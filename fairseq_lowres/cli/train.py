@@ -11,11 +11,17 @@ from fairseq_lowres.cli.arguments import (
 )
 
 
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**31 - 1}")
+    return int(text)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
     add_training_arguments(parser)
     parser.add_argument("--system", choices=["neural"], default="neural")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=_seed, default=1)
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
 
 
