@@ -1,13 +1,43 @@
-"""Lines of UTF-8 text. Only LF or CRLF ends one."""
+"""Lines of UTF-8 text, gzipped or not. Only LF or CRLF ends one."""
 
-from collections.abc import Iterable, Iterator
+import gzip
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO, cast
 
 from fairseq_lowres.errors import UserError
 
+MAX_LINE_BYTES = 10**6
+# These two are for files that are held in memory, which the input of `translate` is not.
+MAX_LINES = 5 * 10**6
+MAX_FILE_BYTES = 2 * 10**9
 
-def decode_lines(stream: Iterable[bytes], name: str | Path) -> Iterator[str]:
-    for number, raw in enumerate(stream, 1):
+
+class UnequalFiles(UserError):
+    def __init__(self, message: str, files: Sequence[list[str]]) -> None:
+        super().__init__(message)
+        self.files = files
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield cast(IO[bytes], file)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is not a whole gzip file ({error}); compress it again") from None
+
+
+def decode_lines(stream: IO[bytes], name: str | Path) -> Iterator[str]:
+    for number, raw in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), 1):
+        if len(raw) > MAX_LINE_BYTES:
+            raise UserError(
+                f"{name}, line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes; "
+                "give one sentence on each line"
+            )
         try:
             line = raw.decode().removeprefix("\ufeff")
         except UnicodeDecodeError:
@@ -17,9 +47,24 @@ def decode_lines(stream: Iterable[bytes], name: str | Path) -> Iterator[str]:
         yield line.removesuffix("\n").removesuffix("\r")
 
 
+def check_size(path: Path, lines: int, size: int) -> None:
+    if lines > MAX_LINES or size > MAX_FILE_BYTES:
+        raise UserError(
+            f"{path} is past the limit of {MAX_LINES:,} lines or {MAX_FILE_BYTES:,} bytes; "
+            "use a part of it"
+        )
+
+
 def read_lines(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        return list(decode_lines(file, path))
+    check_size(path, 0, path.stat().st_size)
+    lines: list[str] = []
+    size = 0
+    with open_bytes(path) as file:
+        for line in decode_lines(file, path):
+            lines.append(line)
+            size += len(line)
+            check_size(path, len(lines), size)
+    return lines
 
 
 def read_aligned(*paths: Path) -> list[list[str]]:
@@ -32,8 +77,9 @@ def read_aligned(*paths: Path) -> list[list[str]]:
             mend = "they must match line for line"
             if any("\r" in line for line in files[shortest]):
                 mend += ", and a lone CR does not end a line"
-            raise UserError(
-                f"{path} has {len(lines):,} lines but {paths[shortest]} has {length:,}; {mend}"
+            raise UnequalFiles(
+                f"{path} has {len(lines):,} lines but {paths[shortest]} has {length:,}; {mend}",
+                files,
             )
     return [lines[:length] for lines in files]
 

@@ -1,6 +1,8 @@
 """Sentences and sentence pairs."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 
@@ -9,14 +11,24 @@ class Word(NamedTuple):
     tags: tuple[str, ...] = ()  # one for each factor, or none
 
 
+# A corpus repeats its words, and one record for each occurrence would be most of its memory.
+shared_word = lru_cache(maxsize=2**20)(Word)
+
 Sentence = list[Word]
+_TEXT = attrgetter("text")
+
+
+def texts_of(sentence: Sentence) -> list[str]:
+    return list(map(_TEXT, sentence))
 
 
 def text_of(sentence: Sentence) -> str:
-    return " ".join(word.text for word in sentence)
+    return " ".join(map(_TEXT, sentence))
 
 
 @dataclass(slots=True)
 class Pair:
     source: Sentence
     target: str
+    line: int = 0  # in the user's file
+    domain: str = ""

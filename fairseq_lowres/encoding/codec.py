@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from fairseq_lowres.corpus.records import Sentence, Word
+from fairseq_lowres.corpus.records import Sentence
 from fairseq_lowres.encoding.carrying import Carrier, Masked
 from fairseq_lowres.encoding.cleaning import Cleaner
 from fairseq_lowres.encoding.lengths import Lengths
@@ -20,7 +20,7 @@ from fairseq_lowres.factors.formats import (
     split_token,
     untagged,
 )
-from fairseq_lowres.factors.tagger import Tagger
+from fairseq_lowres.factors.tagging import Factor, apply_factors, load_factors, save_factors
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
@@ -39,13 +39,6 @@ def dictionary_path(folder: Path, lang: str) -> Path:
 
 def text_path(folder: Path, split: str, lang: str) -> Path:
     return folder / TEXT_FOLDER / f"{split}.{lang}"
-
-
-@dataclass
-class Factor:
-    name: str
-    tags: list[str]
-    tagger: Tagger
 
 
 @dataclass
@@ -86,9 +79,7 @@ class Codec:
         """Give a cleaned sentence the tagger's tags, unless it came with its own."""
         if not self.factors or not sentence or sentence[0].tags:
             return sentence
-        words = [word.text for word in sentence]
-        columns = [factor.tagger.tag(words) for factor in self.factors]
-        return [Word(text, tuple(tags)) for text, *tags in zip(words, *columns, strict=True)]
+        return apply_factors(self.factors, sentence)
 
     def warn_of_unknown_tags(self, sentences: Iterable[Sentence], where: str) -> None:
         unknown = Counter(
@@ -134,14 +125,12 @@ class Codec:
         for side, units in (("source", self.source_units), ("target", self.target_units)):
             if isinstance(units, Subwords):
                 (folder / f"{side}.spm").write_bytes(units.model)
-        for index, factor in enumerate(self.factors):
-            (folder / f"tagger{index}.crfsuite").write_bytes(factor.tagger.model)
         settings = {
             "format_version": FORMAT_VERSION,
             "source_lang": self.source_lang,
             "target_lang": self.target_lang,
             "profile": self.profile,
-            "factors": {factor.name: factor.tags for factor in self.factors},
+            "factors": save_factors(self.factors, folder),
             "fused_tags": self.fused_tags,
             "subwords": isinstance(self.source_units, Subwords),
             "carrier": asdict(self.carrier),
@@ -165,15 +154,11 @@ class Codec:
                 return Subwords((folder / f"{side}.spm").read_bytes())
             return WholeWords()
 
-        factors = [
-            Factor(name, tags, Tagger((folder / f"tagger{index}.crfsuite").read_bytes()))
-            for index, (name, tags) in enumerate(settings["factors"].items())
-        ]
         return cls(
             settings["source_lang"],
             settings["target_lang"],
             settings["profile"],
-            factors,
+            load_factors(folder, settings["factors"]),
             settings["fused_tags"],
             units("source"),
             units("target"),

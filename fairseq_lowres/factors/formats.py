@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 
-from fairseq_lowres.corpus.records import Sentence, Word
+from fairseq_lowres.corpus.records import Sentence, Word, shared_word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.normalization import normalize
 
 SEPARATOR = "|"
+_SAMPLED_LINES = 10_000
 _PLAIN_TAG = re.compile(r"[A-Z][A-Z0-9_]+\|.")
 
 
@@ -21,9 +21,10 @@ def normalize_tag(tag: str) -> str:
 
 
 def untagged(line: str) -> Sentence:
-    return [Word(text) for text in line.split()]
+    return list(map(shared_word, line.split()))
 
 
+@lru_cache(maxsize=2**18)
 def split_token(token: str, factors: int) -> Word | None:
     """Bars after the last tag belong to the word: `SYM||` is the word `|`."""
     *tags, text = token.split(SEPARATOR, factors)
@@ -47,8 +48,12 @@ def is_plainly_tagged(line: str) -> bool:
 
 def count_inline_factors(lines: Sequence[str]) -> int:
     """How many tags most words carry. A stray `a|b` in plain text leaves that at 0."""
+    if not any(SEPARATOR in line for line in lines):
+        return 0
     bars = Counter(
-        token.strip(SEPARATOR).count(SEPARATOR) for line in lines for token in line.split()
+        token.strip(SEPARATOR).count(SEPARATOR)
+        for line in lines[:: len(lines) // _SAMPLED_LINES + 1]
+        for token in line.split()
     )
     return max(sorted(bars), key=bars.__getitem__, default=0)
 
@@ -66,7 +71,7 @@ def parse_inline(line: str, factors: int, where: str) -> Sentence:
     return sentence
 
 
-def attach_tags(line: str, tag_lines: dict[Path, str], number: int) -> Sentence:
+def attach_tags(line: str, tag_lines: dict[str, str], number: int) -> Sentence:
     """Join line `number` of the source with that line of each factor's file."""
     words = line.split()
     columns = []
@@ -78,4 +83,4 @@ def attach_tags(line: str, tag_lines: dict[Path, str], number: int) -> Sentence:
                 "give one tag for each space-separated word"
             )
         columns.append(map(normalize_tag, tags))
-    return [Word(text, tuple(tags)) for text, *tags in zip(words, *columns, strict=True)]
+    return list(map(shared_word, words, zip(*columns, strict=True)))

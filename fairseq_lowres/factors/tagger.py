@@ -17,30 +17,50 @@ _OUTER_PUNCTUATION = regex.compile(r"^\p{P}+|\p{P}+$")
 
 
 @lru_cache(maxsize=2**16)
+def core_of(word: str) -> str:
+    return _OUTER_PUNCTUATION.sub("", word) or word
+
+
+@lru_cache(maxsize=2**16)
 def _describe(text: str) -> tuple[list[str], list[str], list[str]]:
     """A word's features as seen from itself, from the next word and from the one before."""
-    # Raw text has its punctuation attached, whether or not the tagged text did.
-    core = _OUTER_PUNCTUATION.sub("", text) or text
+    core = core_of(text)
     word = core.lower()
     own = ["bias", f"word={word}", f"length={min(len(word), 10)}"]
     own += [f"suffix={word[-size:]}" for size in range(1, min(len(word), 7))]
     own += [f"prefix={word[:size]}" for size in range(1, min(len(word), 5))]
-    shapes = {"digit": core[0].isdigit(), "capital": core[0].isupper(), "cut": core[-1] != text[-1]}
+    shapes = {"digit": core[0].isdigit(), "capital": core[0].isupper()}
     own += [shape for shape, present in shapes.items() if present]
     context = [f"word={word}", f"suffix={word[-3:]}"]
     return own, [f"-{feature}" for feature in context], [f"+{feature}" for feature in context]
 
 
+def _is_punctuation(text: str) -> bool:
+    return not _OUTER_PUNCTUATION.sub("", text)
+
+
+@lru_cache(maxsize=2**16)
+def _closing(word: str) -> str:
+    """The punctuation at the end of a word, or all of a word that is nothing else."""
+    return word if _is_punctuation(word) else word.rpartition(core_of(word))[2]
+
+
 def _features(words: Sequence[str]) -> list[list[str]]:
-    described = [([], ["first"], []), *map(_describe, words), ([], [], ["last"])]
-    return [
-        described[at][0] + described[at - 1][1] + described[at + 1][2]
-        for at in range(1, len(words) + 1)
-    ]
+    """The same whether punctuation stands alone, as in a treebank, or not, as in raw text."""
+    features = []
+    for at, word in enumerate(words):
+        before = words[at - 1] if at else ""
+        after = _closing(word) if _closing(word) != word else ""
+        after = after or (words[at + 1] if at + 1 < len(words) else "")
+        left = _describe(_closing(before) or before)[1] if before else ["first"]
+        features.append(_describe(word)[0] + left + (_describe(after)[2] if after else ["last"]))
+    return features
 
 
 class Tagger:
     """Predicts one factor."""
+
+    file_ending = "crfsuite"
 
     def __init__(self, model: bytes) -> None:
         self.model = model  # CRFsuite reads from this buffer without copying it

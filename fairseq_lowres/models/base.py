@@ -1,11 +1,14 @@
 """What all our architectures share."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from fairseq.models import FairseqEncoder, FairseqEncoderDecoderModel, FairseqIncrementalDecoder
 from torch import Tensor
 
+from fairseq_lowres.models.embeddings import EmbeddingConfig
+from fairseq_lowres.optim.hardware import has_fast_bfloat16
 from fairseq_lowres.optim.muon import mark_hidden_matrices
 
 # No architecture has a table of positions, so the task's limits are the only real ones.
@@ -14,6 +17,14 @@ MAX_POSITIONS = 100_000
 AS_ENCODER = {"help": "the encoder's, if not given"}
 
 EncoderOutput = dict[str, Any]
+
+
+@dataclass
+class ModelConfig(EmbeddingConfig):
+    no_cpu_bfloat16: bool = field(
+        default=False,
+        metadata={"help": "train in float32 even on a CPU that multiplies faster in bfloat16"},
+    )
 
 
 class Encoder(FairseqEncoder):
@@ -45,6 +56,14 @@ class Decoder(FairseqIncrementalDecoder):
 
 
 class EncoderDecoder(FairseqEncoderDecoderModel):
-    def __init__(self, encoder: Encoder, decoder: Decoder) -> None:
+    def __init__(self, cfg: ModelConfig, encoder: Encoder, decoder: Decoder) -> None:
         super().__init__(encoder, decoder)
         mark_hidden_matrices(self, excluding=[encoder.embedding, decoder.embedding, decoder.output])
+        self._cpu_bfloat16 = not cfg.no_cpu_bfloat16 and has_fast_bfloat16(torch.device("cpu"))
+
+    def forward(self, *inputs: Tensor, **named_inputs: Tensor) -> tuple[Tensor, dict[str, Any]]:
+        """The weights stay in float32, and so does all but training."""
+        weight = self.decoder.output.weight
+        mixed = self._cpu_bfloat16 and self.training and weight.is_cpu
+        with torch.autocast("cpu", enabled=mixed and weight.dtype == torch.float32):
+            return super().forward(*inputs, **named_inputs)

@@ -8,6 +8,7 @@ from fairseq.dataclass import ChoiceEnum, FairseqDataclass
 from torch import Tensor, nn
 
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.models.linear import Linear
 
 FactorMerge = ChoiceEnum(["sum", "concat"])
 
@@ -86,7 +87,7 @@ def build_embeddings(
 
     target_words = words(target, target_width)
     source_words = target_words if joint else words(source, source_width)
-    output = nn.Linear(output_width, len(target), bias=False)
+    output = Linear(output_width, len(target), bias=False)
     if tie and output_width == target_width:
         output.weight = target_words.weight
     return (

@@ -10,9 +10,9 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.models.base import AS_ENCODER, Encoder, EncoderDecoder, EncoderOutput
+from fairseq_lowres.models.base import AS_ENCODER, Encoder, EncoderDecoder, EncoderOutput, ModelConfig
 from fairseq_lowres.models.dropout import Dropout
-from fairseq_lowres.models.embeddings import EmbeddingConfig, FactoredEmbedding, build_embeddings
+from fairseq_lowres.models.embeddings import FactoredEmbedding, build_embeddings
 from fairseq_lowres.models.recurrent_decoders import (
     AdditiveAttentionDecoder,
     InputFeedingDecoder,
@@ -22,7 +22,7 @@ from fairseq_lowres.models.recurrent_layers import run_lstm
 
 
 @dataclass
-class LstmConfig(EmbeddingConfig):
+class LstmConfig(ModelConfig):
     encoder_layers: int = 2
     encoder_embed_dim: int = 300
     encoder_hidden_size: int = 512
@@ -103,6 +103,7 @@ class Lstm(EncoderDecoder):
         source_embedding, target_embedding, output = build_embeddings(cfg, source, target, widths)
         output.bias = nn.Parameter(torch.zeros(output.out_features))
         return cls(
+            cfg,
             RecurrentEncoder(cfg, source, source_embedding, cls.directions),
             cls.decoder_kind(
                 target, target_embedding, output, layers, cfg.dropout, cfg.teacher_forcing_ratio

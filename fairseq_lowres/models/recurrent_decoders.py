@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from fairseq_lowres.models.base import Decoder, EncoderOutput
 from fairseq_lowres.models.dropout import Dropout
+from fairseq_lowres.models.linear import Linear
 from fairseq_lowres.models.recurrent_layers import SteppedLSTM, attend, stepwise_linear
 
 
@@ -118,8 +119,8 @@ class AdditiveAttentionDecoder(PlainDecoder):
 
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
-        self.from_state = nn.Linear(self.width, self.width, bias=False)
-        self.from_source = nn.Linear(self.width, self.width, bias=False)
+        self.from_state = Linear(self.width, self.width, bias=False)
+        self.from_source = Linear(self.width, self.width, bias=False)
         self.score = nn.Parameter(torch.randn(self.width) * 2 * self.width**-0.5)
         # Where tanh is linear, the state adds the same to every score and so steers nothing.
         for layer in (self.from_state, self.from_source):
@@ -147,8 +148,8 @@ class InputFeedingDecoder(PlainDecoder):
 
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
-        self.from_source = nn.Linear(self.width, self.width, bias=False)
-        self.combine = nn.Linear(2 * self.width, self.width, bias=False)
+        self.from_source = Linear(self.width, self.width, bias=False)
+        self.combine = Linear(2 * self.width, self.width, bias=False)
 
     def _make_step(self, lstm: SteppedLSTM, source: EncoderOutput) -> Step:
         if "keys" not in source:

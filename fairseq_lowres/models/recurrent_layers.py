@@ -75,6 +75,8 @@ def stepwise_linear(weight: Tensor) -> Linear:
         return lambda inputs: F.linear(inputs, weight)
     steps: list[tuple[Tensor, Tensor]] = []
     link, fixed = _WeightGradient.apply(weight, steps), weight.detach()
+    if torch.is_autocast_enabled(weight.device.type):  # cast once, not at every step
+        fixed = fixed.to(torch.get_autocast_dtype(weight.device.type))
     return lambda inputs: _Step.apply(inputs, fixed, link, steps)
 
 

@@ -10,9 +10,9 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.models.base import AS_ENCODER, Decoder, Encoder, EncoderDecoder, EncoderOutput
+from fairseq_lowres.models.base import AS_ENCODER, Decoder, Encoder, EncoderDecoder, EncoderOutput, ModelConfig
 from fairseq_lowres.models.dropout import Dropout
-from fairseq_lowres.models.embeddings import EmbeddingConfig, build_embeddings
+from fairseq_lowres.models.embeddings import build_embeddings
 from fairseq_lowres.models.head_start import give_head_start
 from fairseq_lowres.models.transformer_layers import (
     FeedForward,
@@ -26,7 +26,7 @@ from fairseq_lowres.models.transformer_layers import (
 
 # Flat, because fairseq's nested Transformer config shares its defaults across a process.
 @dataclass
-class SmallTransformerConfig(EmbeddingConfig):
+class SmallTransformerConfig(ModelConfig):
     encoder_layers: int = 3
     encoder_embed_dim: int = 192
     encoder_ffn_embed_dim: int = 512
@@ -169,6 +169,7 @@ class SmallTransformer(EncoderDecoder):
         widths = encoder.width, decoder.width, decoder.width
         source_embedding, target_embedding, output = build_embeddings(cfg, source, target, widths)
         model = cls(
+            cfg,
             TransformerEncoder(source, source_embedding, encoder, cfg.encoder_layers),
             TransformerDecoder(
                 target, target_embedding, output, decoder, cfg.decoder_layers, encoder.width

@@ -1,12 +1,14 @@
 """Transformer layers on (batch, time, width) tensors."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from fairseq_lowres.models.dropout import Dropout
+from fairseq_lowres.models.linear import Linear
 
 # Each is (batch, heads, time, width / heads).
 KeysValues = tuple[Tensor, Tensor]
@@ -25,7 +27,7 @@ class LayerShape:
 
 
 def _linear(inputs: int, outputs: int) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+    layer = Linear(inputs, outputs)
     nn.init.zeros_(layer.bias)
     return layer
 
@@ -33,6 +35,15 @@ def _linear(inputs: int, outputs: int) -> nn.Linear:
 def _split_heads(projected: Tensor, parts: int, heads: int) -> list[Tensor]:
     """(batch, time, parts * width) -> parts times (batch, heads, time, width / heads)"""
     return [part.transpose(1, 2) for part in projected.unflatten(-1, (parts, heads, -1)).unbind(2)]
+
+
+def _attend(query: Tensor, keys: Tensor, values: Tensor, **options: Any) -> Tensor:
+    """-> (batch, time, heads, width / heads)"""
+    if query.is_cpu and query.dtype == torch.bfloat16:
+        # The CPU's bfloat16 kernel is several times slower on sentences than its float32 one.
+        with torch.autocast("cpu", enabled=False):
+            return _attend(query.float(), keys.float(), values.float(), **options)
+    return F.scaled_dot_product_attention(query, keys, values, **options).transpose(1, 2)
 
 
 class Sublayer(nn.Module):
@@ -67,7 +78,7 @@ class SelfAttention(Sublayer):
         )
         if past is not None:
             keys, values = torch.cat([past[0], keys], dim=2), torch.cat([past[1], values], dim=2)
-        context = F.scaled_dot_product_attention(
+        context = _attend(
             query,
             keys,
             values,
@@ -75,7 +86,7 @@ class SelfAttention(Sublayer):
             dropout_p=self.shape.attention_dropout * self.training,
             is_causal=visible is None and past is None,
         )
-        return self.leave(states, self.output(context.transpose(1, 2).flatten(2))), (keys, values)
+        return self.leave(states, self.output(context.flatten(2))), (keys, values)
 
 
 class SourceAttention(Sublayer):
@@ -95,7 +106,7 @@ class SourceAttention(Sublayer):
         # A sentence's beams are read as its time steps, so that they share one copy of the source.
         grouped = self.query(self.enter(states)).view(len(visible), -1, self.shape.width)
         (query,) = _split_heads(grouped, 1, self.shape.heads)
-        context = F.scaled_dot_product_attention(
+        context = _attend(
             query,
             *memory,
             attn_mask=visible,
@@ -107,7 +118,7 @@ class SourceAttention(Sublayer):
             weights = scores.masked_fill(~visible, -torch.inf).softmax(-1).mean(1)
             weights = weights.view(*states.shape[:2], -1)
         return self.leave(
-            states, self.output(context.transpose(1, 2).reshape(states.shape))
+            states, self.output(context.reshape(states.shape))
         ), weights
 
 

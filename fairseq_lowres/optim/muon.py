@@ -12,9 +12,11 @@ from omegaconf import II
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from fairseq_lowres.optim.hardware import has_fast_bfloat16
+
 HIDDEN = "hidden"
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_NEWTON_SCHULZ_STEPS = 5
+# Each row is the odd quintic nearest to 1 on what the rows before it leave of [0.008, 1.02].
+_NEWTON_SCHULZ = ((7.56, -20.838, 14.717), (3.873, -3.066, 0.631), (2.832, -2.044, 0.433))
 
 
 def mark_hidden_matrices(model: nn.Module, excluding: Iterable[nn.Module]) -> None:
@@ -25,23 +27,20 @@ def mark_hidden_matrices(model: nn.Module, excluding: Iterable[nn.Module]) -> No
             parameter.param_group = HIDDEN  # type: ignore[attr-defined]
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    """On a CPU without matrix tiles, bfloat16 is no faster than float32, and often far slower."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.cpu._is_amx_tile_supported()
-
-
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Push the singular values of (count, rows, columns) towards 1."""
     tall = matrices.size(1) > matrices.size(2)
-    a, b, c = _NEWTON_SCHULZ
-    result = matrices.bfloat16() if _has_fast_bfloat16(matrices.device) else matrices
-    result = result / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7).to(result.dtype)
-    for _ in range(_NEWTON_SCHULZ_STEPS):
+    result = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    result = result.bfloat16() if has_fast_bfloat16(matrices.device) else result
+    for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = result.mT @ result if tall else result @ result.mT
+        scale: Tensor | float = 1.0
+        if not step:  # the Gram matrix bounds the largest singular value more tightly
+            bound = gram.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+            gram, scale = gram / bound, bound.rsqrt()
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         factor.diagonal(dim1=1, dim2=2).add_(a)
+        factor *= scale
         result = result @ factor if tall else factor @ result
     return result.to(matrices.dtype)
 

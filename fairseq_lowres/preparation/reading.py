@@ -1,11 +1,10 @@
 """A corpus with its tags, wherever they are written."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from fairseq_lowres.corpus.lines import read_aligned
-from fairseq_lowres.corpus.parallel import CorpusFiles
-from fairseq_lowres.corpus.records import Pair, Sentence, Word
+from fairseq_lowres.corpus.lines import UnequalFiles
+from fairseq_lowres.corpus.parallel import DOMAIN, Column, Corpus, CorpusText
+from fairseq_lowres.corpus.records import Pair, Sentence, shared_word, text_of
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import (
     attach_tags,
@@ -16,47 +15,58 @@ from fairseq_lowres.factors.formats import (
 )
 
 
-def tag_files(files: CorpusFiles, factors: Sequence[str]) -> list[Path]:
-    """`train.pos` beside `train.kn`, and so on: for every factor or for none."""
-    paths = [files.source.with_suffix(f".{factor}") for factor in factors]
-    return paths if any(path.exists() for path in paths) else []
-
-
-def read_pairs(files: CorpusFiles, factors: Sequence[str] | None) -> list[Pair]:
+def read_pairs(corpus: Corpus, factors: Sequence[str] | None) -> list[Pair]:
     """Every line, in order. With `factors` None, inline tags are kept however many they are."""
-    paths = tag_files(files, factors or ())
-    sources, targets, *tag_lines = read_aligned(*files, *paths)
-    if not sources:
-        raise UserError(f"{files.source} is empty; give it at least one sentence")
-    sentences = _parse_sources(
-        files.source, sources, factors, dict(zip(paths, tag_lines, strict=True))
-    )
-    return list(map(Pair, sentences, targets))
+    text = _read(corpus, [*(factors or ()), DOMAIN])
+    if not text.lines:
+        raise UserError(f"{corpus} is empty; give it at least one sentence")
+    tags = [text.extras[name] for name in factors or () if name in text.extras]
+    if tags and (absent := [name for name in factors or () if name not in text.extras]):
+        raise UserError(f"{corpus} has no {absent[0]} tags beside its others; add them")
+    sources = _parse(text.source, text.lines, factors, tags)
+    targets = text.target.cells
+    if count_inline_factors(targets):  # the other direction's source
+        targets = list(map(text_of, _parse(text.target, text.lines, (), [])))
+    domains = text.extras[DOMAIN].cells if DOMAIN in text.extras else [""] * len(targets)
+    return list(map(Pair, sources, targets, text.lines, (" ".join(d.split()) for d in domains)))
 
 
-def _parse_sources(
-    path: Path, lines: list[str], factors: Sequence[str] | None, tag_lines: dict[Path, list[str]]
+def _read(corpus: Corpus, extras: Sequence[str]) -> CorpusText:
+    try:
+        return corpus.read(extras)
+    except UnequalFiles as unequal:
+        from fairseq_lowres.preparation.audit import describe_first_drift
+
+        sources, targets, *_ = unequal.files
+        drift = describe_first_drift(sources, targets) if len(sources) != len(targets) else ""
+        raise UserError(f"{unequal}{drift}") from None
+
+
+def _parse(
+    column: Column, numbers: Sequence[int], factors: Sequence[str] | None, tags: Sequence[Column]
 ) -> list[Sentence]:
+    path, lines = column
     inline = count_inline_factors(lines)
-    if inline and tag_lines:
-        raise UserError(f"{path} has inline tags as well as {next(iter(tag_lines))}; keep one kind")
+    if inline and tags:
+        raise UserError(f"{path} has inline tags as well as {tags[0].origin}; keep one kind")
     if inline and factors and inline != len(factors):
         raise UserError(
             f"{path} has {inline} tags on a word, but the factors are {', '.join(factors)}"
         )
-    if tag_lines:
+    if tags:
         return [
-            attach_tags(line, {tags: column[at] for tags, column in tag_lines.items()}, at + 1)
+            attach_tags(line, {origin: cells[at] for origin, cells in tags}, numbers[at])
             for at, line in enumerate(lines)
         ]
     if inline:
         tagged = [
-            parse_inline(line, inline, f"{path}, line {at}") for at, line in enumerate(lines, 1)
+            parse_inline(line, inline, f"{path}, line {number}")
+            for number, line in zip(numbers, lines, strict=True)
         ]
         if factors is None or factors:
             return tagged
-        return [[Word(word.text) for word in sentence] for sentence in tagged]
-    for number, line in enumerate(lines, 1):
+        return [[shared_word(word.text) for word in sentence] for sentence in tagged]
+    for number, line in zip(numbers, lines, strict=True):
         if is_plainly_tagged(line) and len(line.split()) > 1:
             raise UserError(
                 f"{path}, line {number}: tagged, unlike most lines; tag all lines or none"

@@ -25,6 +25,7 @@ from fairseq_lowres.encoding.codec import CODEC_FILE, Codec
 from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.errors import UserError, exit_on_user_error
 from fairseq_lowres.files import checksum, fingerprint
+from fairseq_lowres.optim.hardware import keep_freed_memory
 from fairseq_lowres.tasks.raw_text import RawText
 from fairseq_lowres.tasks.resuming import early_stopping_state, repair_checkpoints
 from fairseq_lowres.tasks.search import DEFAULT_BEAM, bound_each_sentence
@@ -165,6 +166,7 @@ class FactoredTranslationTask(TranslationTask):
         metric = self.cfg.best_checkpoint_metric
         if metric in (*SCORES, "accuracy") and not self.cfg.maximize_best_checkpoint_metric:
             raise UserError(f"a higher {metric} is better; add --maximize-best-checkpoint-metric")
+        keep_freed_memory()
         repair_checkpoints(Path(self.cfg.save_dir))
         return super().build_criterion(cfg, from_checkpoint)
 

@@ -62,3 +62,10 @@ def find_language(code: str) -> Language:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", code):
         raise UserError(f"{code!r} is not a language code; use one like kn, tcy or kas_Arab")
     return _BY_CODE.get(re.split("[_-]", code.lower())[0]) or Language(code, code)
+
+
+def names_of(code: str) -> set[str]:
+    """What a table's header may call the language, in lower case."""
+    language = find_language(code)
+    names = {code, language.code, language.name, language.flores, language.flores[:3]}
+    return {name.casefold() for name in names if name}

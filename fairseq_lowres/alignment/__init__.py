@@ -1,0 +1,1 @@
+"""Word alignment and the lexicon, for cleaning, rules, SMT and augmentation alike."""

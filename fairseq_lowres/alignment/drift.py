@@ -1,0 +1,128 @@
+"""Finding the pairs, and the stretches, whose two sides are not translations of each other."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from fairseq_lowres.alignment.hashing import compiled
+from fairseq_lowres.alignment.matching import OFFSETS, Matcher
+from fairseq_lowres.alignment.numbering import Array
+
+MAX_FITTED_LINES = 20_000
+# These are natural logarithms of odds.
+MAX_EVIDENCE = 6.0
+LONE_PAIR_EVIDENCE = -4.0
+SWITCH_COST = 5.0
+MIN_STRETCH_LINES = 3
+# In a corpus with no alignment, a source prefers a neighbour's target half of the time.
+HOPELESS_LOSS_RATE = 0.4
+SHIFTED_LOSS_RATE = 0.75
+_UNRELATED = len(OFFSETS)
+
+
+class Stretch(NamedTuple):
+    start: int
+    stop: int
+    offset: int | None  # how many lines below its source a translation mostly stands, if near
+
+
+@dataclass
+class Drift:
+    stretches: list[Stretch]
+    lone: Array  # for each line, whether it fails on its own evidence
+    throughout: bool = False
+
+
+def _fit_odds(features: list[Array], exists: Array, trusted: Array) -> Array:
+    """Logistic regression of a line's own target against its neighbours'. Gives log-odds."""
+    rows = np.flatnonzero(trusted)
+    rows = rows[:: len(rows) // MAX_FITTED_LINES + 1]
+    known = exists[rows]
+    sample = np.stack([feature[rows][known] for feature in features], 1).astype(np.float64)
+    own = np.broadcast_to(OFFSETS == 0, known.shape)[known]
+    mean, spread = sample.mean(0), sample.std(0) + 1e-6
+    inputs = np.c_[(sample - mean) / spread, np.ones(len(sample))]
+    balance = np.where(own, 1, own.sum() / max((~own).sum(), 1))
+    weights = np.zeros(inputs.shape[1])
+    for _ in range(12):
+        chance = (1 + np.tanh(inputs @ weights / 2)) / 2
+        curvature = (inputs.T * (balance * chance * (1 - chance))) @ inputs + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, inputs.T @ (balance * (own - chance)) - weights)
+    odds = np.full(exists.shape, weights[-1] - (mean / spread) @ weights[:-1], np.float32)
+    for feature, weight in zip(features, weights[:-1] / spread, strict=True):
+        odds += np.float32(weight) * feature
+    return odds * exists
+
+
+@compiled
+def _best_path(scores: Array) -> Array:
+    """Viterbi over (lines, states), from and to state 0 unless it pays to switch."""
+    lines, states = scores.shape
+    total = np.full(states, -SWITCH_COST)
+    total[0] = 0
+    came_from = np.empty((lines, states), np.int8)
+    for line in range(lines):
+        leader = total.argmax()
+        switched = total[leader] - SWITCH_COST
+        for state in range(states):
+            came_from[line, state] = state if total[state] >= switched else leader
+            total[state] = max(total[state], switched) + scores[line, state]
+    total[0] += SWITCH_COST
+    path, state = np.empty(lines, np.int8), total.argmax()
+    for line in range(lines - 1, -1, -1):
+        path[line], state = state, came_from[line, state]
+    return path
+
+
+def _find_stretches(odds: Array) -> list[Stretch]:
+    # Even within an aligned stretch, some pairs are not translations.
+    scores = np.log(0.95 * np.exp(odds.clip(-MAX_EVIDENCE, MAX_EVIDENCE)) + 0.05)
+    path = _best_path(np.c_[scores, np.zeros(len(scores), np.float32)])
+    stretches, start = [], 0
+    for astray, run in groupby(path.tolist(), bool):
+        states = list(run)
+        if astray and len(states) >= MIN_STRETCH_LINES:
+            state = np.bincount(states).argmax()
+            offset = None if state == _UNRELATED else int(OFFSETS[state])
+            stretches.append(Stretch(start, start + len(states), offset))
+        start += len(states)
+    return stretches
+
+
+def _loss_rates(scores: Array, exists: Array) -> Array:
+    """For each offset but 0, how often it beats a line's own target."""
+    both = exists[:, 1:] & exists[:, :1]
+    return ((scores[:, 1:] > scores[:, :1]) & both).sum(0) / np.maximum(both.sum(0), 1)
+
+
+def find_drift(matcher: Matcher, learnable: Array) -> Drift:
+    """Every line is judged, by what the `learnable` ones teach."""
+    trusted = learnable = learnable & matcher.exists[:, 0]
+    drift = Drift([], np.zeros(matcher.size, bool))
+    if not learnable.any():
+        return drift
+    exists = matcher.exists & learnable[:, None]
+    copies, lengths = matcher.surface_evidence()
+    shifted = _loss_rates(copies + 10 * lengths, exists)
+    if shifted.max() > SHIFTED_LOSS_RATE:
+        whole = Stretch(0, matcher.size, int(OFFSETS[1 + shifted.argmax()]))
+        return Drift([whole], drift.lone, throughout=True)
+    sizes = matcher.word_counts()
+    per_word = 1 / (sizes[0] + sizes[1] + 2)
+    # The second round learns without the stretches that the first has found.
+    for _ in range(2):
+        sums = [copies, *matcher.lexical_evidence(trusted), *sizes]
+        features = [*sums, *(total * per_word for total in sums), lengths, lengths**2, per_word]
+        odds = _fit_odds(features, matcher.exists, trusted)
+        del sums, features
+        drift = Drift(_find_stretches(odds), odds[:, 0] < LONE_PAIR_EVIDENCE)
+        if _loss_rates(odds, exists).mean() > HOPELESS_LOSS_RATE and matcher.is_varied():
+            return Drift([Stretch(0, matcher.size, None)], drift.lone, throughout=True)
+        trusted = learnable.copy()
+        for stretch in drift.stretches:
+            trusted[stretch.start : stretch.stop] = False
+        if not 0.1 < trusted.sum() / learnable.sum() < 0.98:
+            break
+    return drift
