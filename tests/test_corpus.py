@@ -2,7 +2,7 @@ import pytest
 from helpers import write
 
 from fairseq_lowres.corpus.lines import read_aligned, read_lines
-from fairseq_lowres.corpus.parallel import CorpusFiles
+from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.corpus.records import Word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.preparation.reading import read_pairs
@@ -49,9 +49,8 @@ def test_blank_lines_after_the_end_change_nothing(tmp_path):
 def sources(folder, lines, factors=None, **tags):
     for name, tag_lines in tags.items():
         write(folder / f"train.{name}", tag_lines)
-    files = CorpusFiles(
-        write(folder / "train.kn", lines), write(folder / "train.tcy", ["t"] * len(lines))
-    )
+    paths = write(folder / "train.kn", lines), write(folder / "train.tcy", ["t"] * len(lines))
+    files = Corpus.locate(paths, "kn", "tcy")
     return [pair.source for pair in read_pairs(files, factors)]
 
 

@@ -79,7 +79,9 @@ def learn_lexicon(source: Ragged, target: Ragged, bits: Array, ordered_rounds: i
         maximize(counts)
         counts, jump_counts = np.zeros_like(counts), np.ones_like(jumps)
         ordered = done >= UNORDERED_ROUNDS
-        expect(source, target, cells, chances, *unigrams, jumps, ordered, counts, jump_counts, *choices)
+        expect(
+            source, target, cells, chances, *unigrams, jumps, ordered, counts, jump_counts, *choices
+        )
         if ordered:
             jumps = jump_counts
     maximize(counts)

@@ -67,7 +67,9 @@ class Matcher:
         def stems(word: str) -> list[str]:
             parts = _WORD.findall(word.translate(table).replace("\u200c", "").replace("\u200d", ""))
             return [
-                str(int(part[:_MAX_NUMBER_DIGITS])) if part.isdecimal() else stem(part, STEM_LETTERS)
+                str(int(part[:_MAX_NUMBER_DIGITS]))
+                if part.isdecimal()
+                else stem(part, STEM_LETTERS)
                 for part in parts
             ]
 
@@ -102,7 +104,9 @@ class Matcher:
         short = np.maximum(self.source.sizes, self.target.sizes) <= MAX_LEARNED_WORDS
         evidence = [np.zeros(self.exists.shape, np.float32) for _ in range(2)]
         for fold in range(FOLDS):
-            rows = np.random.default_rng(fold).permutation(np.flatnonzero(trusted & short & (folds != fold)))
+            rows = np.random.default_rng(fold).permutation(
+                np.flatnonzero(trusted & short & (folds != fold))
+            )
             cells = np.cumsum(self.source.sizes[rows] * self.target.sizes[rows])
             rows = rows[cells <= MAX_LEARNED_CELLS]
             lexicon = learn_lexicon(self.source.select(rows), self.target.select(rows), self._bits)
@@ -117,7 +121,9 @@ class Matcher:
 
     def _explain(self, way: int, rows: Array, given: Array, other: Array, chances: Array) -> Array:
         order = given.argsort(kind="stable")
-        translations = Ragged.from_sizes(other[order], np.bincount(given, minlength=len(self._bits)))
+        translations = Ragged.from_sizes(
+            other[order], np.bincount(given, minlength=len(self._bits))
+        )
         sides = (self.target, self.source) if way else (self.source, self.target)
         offsets = -OFFSETS if way else OFFSETS
         weights = chances[order].astype(np.float64)

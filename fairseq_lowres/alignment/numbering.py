@@ -44,7 +44,9 @@ class Ragged(NamedTuple):
         return [values[start:end] for start, end in zip(starts, starts[1:], strict=False)]
 
     def select(self, rows: Array) -> "Ragged":
-        return Ragged.from_sizes(self.values[spread(self.starts[rows], self.sizes[rows])], self.sizes[rows])
+        return Ragged.from_sizes(
+            self.values[spread(self.starts[rows], self.sizes[rows])], self.sizes[rows]
+        )
 
 
 def spread(starts: Array, sizes: Array) -> Array:

@@ -1,6 +1,7 @@
 """The `lowres` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import importlib
 import io
 import logging
 import os
@@ -9,10 +10,9 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fairseq_lowres import __version__
-from fairseq_lowres.cli import collect, download, pack, plan, prepare, score, train, translate
 from fairseq_lowres.errors import UserError, exit_on_user_error
 
-COMMANDS = (train, translate, score, prepare, plan, pack, collect, download)
+COMMANDS = ("train", "translate", "score", "prepare", "plan", "pack", "collect", "download")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,8 +26,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

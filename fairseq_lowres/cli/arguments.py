@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_lowres.corpus.parallel import CorpusFiles, locate_corpus
+from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.profiles import PROFILES
@@ -34,7 +34,7 @@ def language_code(text: str) -> str:
     return text
 
 
-def _factor_names(text: str) -> tuple[str, ...]:
+def factor_names(text: str) -> tuple[str, ...]:
     names = tuple(text.split(","))
     if len(set(names)) < len(names) or not all(re.fullmatch(r"\w+", name) for name in names):
         raise argparse.ArgumentTypeError(
@@ -43,26 +43,68 @@ def _factor_names(text: str) -> tuple[str, ...]:
     return () if text == "none" else names
 
 
-def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
+def _split(text: str) -> tuple[int, ...]:
+    percents = tuple(map(positive_int, text.split("/")))
+    if len(percents) != 3 or sum(percents) != 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not three shares of 100, like 80/10/10")
+    return percents
+
+
+def _columns(text: str) -> tuple[str, ...]:
+    columns = tuple(name.strip() for name in text.split(","))
+    if len(set(columns) - {"", "0"}) != 2 or len(columns) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} is not two headings or numbers, like 2,3")
+    return columns
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-s", "--source-lang", type=language_code, metavar="LANG", help="such as kn"
     )
     parser.add_argument(
         "-t", "--target-lang", type=language_code, metavar="LANG", help="such as tcy"
     )
+    parser.add_argument(
+        "--columns",
+        type=_columns,
+        default=(),
+        metavar="SOURCE,TARGET",
+        help="a table's two headings, or numbers from 1, if its header does not name the languages",
+    )
+    parser.add_argument(
+        "--factors",
+        type=factor_names,
+        metavar="NAMES",
+        help="such as pos or pos,gender: read from train.pos and so on beside each source file, "
+        "or inline as TAG|word. Inline tags are used even without this; `none` ignores them. "
+        "`classes` induces word classes instead",
+    )
+
+
+def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
+    add_reading_arguments(parser)
     helps = (
-        "two line-aligned files, source first, or the prefix they share",
+        "two line-aligned files, source first, or the prefix they share, or one table",
         "likewise; held out from --train if not given",
         "likewise",
     )
     for split, text in zip(SPLITS, helps, strict=True):
         parser.add_argument(f"--{split}", nargs="+", type=Path, metavar="FILE", help=text)
     parser.add_argument(
-        "--factors",
-        type=_factor_names,
-        metavar="NAMES",
-        help="such as pos or pos,gender: read from train.pos and so on beside each source file, "
-        "or inline as TAG|word. Inline tags are used even without this; `none` ignores them",
+        "--split",
+        type=_split,
+        default=(),
+        metavar="80/10/10",
+        help="hold out the valid and test sets that are not given",
+    )
+    parser.add_argument(
+        "--no-clean", action="store_true", help="keep every training pair that has two sides"
+    )
+    parser.add_argument(
+        "--tagger", type=Path, metavar="TAGGER", help="tag the source with this tagger"
+    )
+    parser.add_argument(
+        "--shuffle-tags", action="store_true", help="give each word another's tags, as a control"
     )
     parser.add_argument(
         "--fuse-tags", action="store_true", help="treat TAG|word as one token; needs --whole-words"
@@ -90,18 +132,17 @@ def add_training_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "What follows -- goes to fairseq-train, and wins over the defaults."
 
 
-def corpora_from(
-    args: argparse.Namespace, source_lang: str, target_lang: str
-) -> dict[str, CorpusFiles]:
+def corpora_from(args: argparse.Namespace, source_lang: str, target_lang: str) -> dict[str, Corpus]:
     given = {split: getattr(args, split) for split in SPLITS}
     return {
-        split: locate_corpus(paths, source_lang, target_lang)
+        split: Corpus.locate(paths, source_lang, target_lang, args.columns)
         for split, paths in given.items()
         if paths
     }
 
 
 def data_settings_from(args: argparse.Namespace) -> "DataSettings":
+    from fairseq_lowres.factors.classes import FACTOR
     from fairseq_lowres.preparation.settings import DataSettings
 
     if not (args.source_lang and args.target_lang and args.train):
@@ -114,6 +155,10 @@ def data_settings_from(args: argparse.Namespace) -> "DataSettings":
         raise UserError("--vocab-size takes one size, or one for the source and one for the target")
     if args.fuse_tags and not args.whole_words:
         raise UserError("--fuse-tags needs --whole-words")
+    if args.tagger and args.factors is not None:
+        raise UserError("--tagger brings its own factors; leave out --factors")
+    if FACTOR in (args.factors or ()) and len(args.factors) > 1:
+        raise UserError(f"--factors {FACTOR} is for text without tags; name it alone")
     return DataSettings(
         args.source_lang,
         args.target_lang,
@@ -122,5 +167,8 @@ def data_settings_from(args: argparse.Namespace) -> "DataSettings":
         tuple(args.vocab_size),
         args.whole_words,
         args.profile,
-        getattr(args, "split", ()),
+        args.split,
+        not args.no_clean,
+        args.tagger,
+        args.shuffle_tags,
     )

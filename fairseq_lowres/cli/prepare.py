@@ -7,28 +7,13 @@ from fairseq_lowres.cli.arguments import (
     add_corpus_arguments,
     corpora_from,
     data_settings_from,
-    positive_int,
 )
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.folders import MODEL_KIND, read_manifest
 
 
-def _split(text: str) -> tuple[int, ...]:
-    percents = tuple(map(positive_int, text.split("/")))
-    if len(percents) != 3 or sum(percents) != 100:
-        raise argparse.ArgumentTypeError(f"{text!r} is not three shares of 100, like 80/10/10")
-    return percents
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
-    parser.add_argument(
-        "--split",
-        type=_split,
-        default=(),
-        metavar="80/10/10",
-        help="hold out the valid and test sets that are not given",
-    )
     parser.add_argument(
         "--like", type=Path, metavar="MODEL", help="binarize --valid or --test for this model"
     )

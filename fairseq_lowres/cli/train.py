@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         outputs = {
             "copy the source": [text_of(pair.source) for pair in test],
             str(args.out): translator.translate(
-                (format_inline(pair.source) for pair in test), name=str(test_files.source)
+                (format_inline(pair.source) for pair in test), name=str(test_files)
             ),
         }
         scorer, references = Scorer(data.target_lang), [pair.target for pair in test]

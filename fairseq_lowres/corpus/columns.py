@@ -35,7 +35,9 @@ def _headed(cells: Sequence[str], names: set[str]) -> list[int]:
     exact = [at for at, cell in enumerate(cells) if cell in names]
     words = (re.findall(r"[^\W_]+", cell) for cell in cells)
     return exact or [
-        at for at, parts in enumerate(words) if len(parts) <= _MAX_HEADING_WORDS and names & {*parts}
+        at
+        for at, parts in enumerate(words)
+        if len(parts) <= _MAX_HEADING_WORDS and names & {*parts}
     ]
 
 
@@ -51,7 +53,9 @@ def _find_header(rows: list[Row], names: Sequence[set[str]], where: str) -> Layo
                 raise UserError(f"{where}, line {row.line}: {both} both fit; {_NAME_THEM}")
         above = [other for other in rows[:index] if sum(map(bool, other.cells)) > 1]
         # Below rows of sentences, short words such as "hi" are text and not a header.
-        if not above or all(header[at] in side for at, side in zip(source + target, names, strict=True)):
+        if not above or all(
+            header[at] in side for at, side in zip(source + target, names, strict=True)
+        ):
             return Layout(header, (source[0], target[0]), rows[index + 1 :])
     return None
 
@@ -68,7 +72,9 @@ def _without_header(rows: list[Row], chosen: Sequence[str], where: str) -> Layou
             raise Ambiguous(f"{where} has no column {max(source, target) + 1}; count from 1")
         named = any(_headed([cell.casefold() for cell in first.cells], role) for role in _ROLES)
         has_header = bool(headings) or named
-        return Layout([""] * max(len(row.cells) for row in rows), (source, target), rows[has_header:])
+        return Layout(
+            [""] * max(len(row.cells) for row in rows), (source, target), rows[has_header:]
+        )
     filled = [at for at, cell in enumerate(first.cells) if cell]
     if len(filled) > 2 or any(len(first.cells[at]) > 2 for at in headings) or len(headings) > 1:
         shown = ", ".join(repr(first.cells[at][:20]) for at in filled[:6])

@@ -31,6 +31,8 @@ _NUMBER = regex.compile(r"(?<![\p{Latin}\d])\d+(?:[.,:]\d+)*")
 _LETTER = regex.compile(r"[\p{L}\p{M}]")
 _DIGIT = regex.compile(r"\d")
 
+# Anything longer is a key, a rule of dashes or the like.
+MAX_WORD_LETTERS = 400
 # A model does not learn to copy a symbol that it has seen fewer times.
 MIN_SYMBOL_COUNT = 5
 # What the training targets copy less often than this is left for the model to translate.
@@ -115,6 +117,8 @@ class Carrier:
 
     def _mask_word_uncached(self, word: str) -> tuple[str, list[str], list[str]]:
         """The word with placeholders, what they hide, and the numbers left visible."""
+        if len(word) > MAX_WORD_LETTERS:
+            return PLACEHOLDER, [word], []
         masked = ""
         hidden: list[str] = []
         for unit in self._units.finditer(word):
@@ -146,7 +150,7 @@ class Carrier:
                 result.sentence.append(Word(last.text + text[1:], last.tags))
                 hidden = hidden[1:]
             else:
-                result.sentence.append(Word(text, word.tags))
+                result.sentence.append(word if text == word.text else Word(text, word.tags))
             if hidden or numbers:
                 result.hidden += [Span(span, position) for span in hidden]
                 result.numbers += [Span(number, position) for number in numbers]

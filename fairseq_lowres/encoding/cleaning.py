@@ -2,7 +2,7 @@
 
 from functools import lru_cache, partial
 
-from fairseq_lowres.corpus.records import Pair, Sentence, Word
+from fairseq_lowres.corpus.records import Pair, Sentence, shared_word
 from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.normalization import fold, normalize
 from fairseq_lowres.text.profiles import PROFILES
@@ -25,13 +25,13 @@ class Cleaner:
                 and self._profile.attach_punctuation
                 and not text.strip(_CLOSING_PUNCTUATION)
             ):
-                cleaned[-1] = Word(cleaned[-1].text + text, cleaned[-1].tags)
+                cleaned[-1] = shared_word(cleaned[-1].text + text, cleaned[-1].tags)
             elif text:
-                cleaned.append(Word(text, word.tags))
+                cleaned.append(shared_word(text, word.tags))
         return cleaned
 
     def target(self, line: str) -> str:
         return " ".join(filter(None, self._profile.target(normalize(line).split())))
 
     def pair(self, pair: Pair) -> Pair:
-        return Pair(self.source(pair.source), self.target(pair.target))
+        return Pair(self.source(pair.source), self.target(pair.target), pair.line, pair.domain)

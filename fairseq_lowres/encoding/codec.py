@@ -58,6 +58,10 @@ class Codec:
     def cleaner(self) -> Cleaner:
         return Cleaner(self.source_lang, self.profile)
 
+    @property
+    def factor_names(self) -> tuple[str, ...]:
+        return tuple(factor.name for factor in self.factors)
+
     @cached_property
     def _known_tags(self) -> list[frozenset[str]]:
         return [frozenset(factor.tags) for factor in self.factors]

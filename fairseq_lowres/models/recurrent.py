@@ -10,7 +10,13 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.models.base import AS_ENCODER, Encoder, EncoderDecoder, EncoderOutput, ModelConfig
+from fairseq_lowres.models.base import (
+    AS_ENCODER,
+    Encoder,
+    EncoderDecoder,
+    EncoderOutput,
+    ModelConfig,
+)
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.embeddings import FactoredEmbedding, build_embeddings
 from fairseq_lowres.models.recurrent_decoders import (

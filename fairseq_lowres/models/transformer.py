@@ -10,7 +10,14 @@ from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.models.base import AS_ENCODER, Decoder, Encoder, EncoderDecoder, EncoderOutput, ModelConfig
+from fairseq_lowres.models.base import (
+    AS_ENCODER,
+    Decoder,
+    Encoder,
+    EncoderDecoder,
+    EncoderOutput,
+    ModelConfig,
+)
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.embeddings import build_embeddings
 from fairseq_lowres.models.head_start import give_head_start

@@ -117,9 +117,7 @@ class SourceAttention(Sublayer):
             scores = (query @ memory[0].mT).float() * query.size(-1) ** -0.5
             weights = scores.masked_fill(~visible, -torch.inf).softmax(-1).mean(1)
             weights = weights.view(*states.shape[:2], -1)
-        return self.leave(
-            states, self.output(context.reshape(states.shape))
-        ), weights
+        return self.leave(states, self.output(context.reshape(states.shape))), weights
 
 
 class FeedForward(Sublayer):

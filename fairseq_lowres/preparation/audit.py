@@ -49,11 +49,16 @@ class Audit:
 
 
 def _sides(pairs: Sequence[Pair], training: int, langs: Sequence[str]) -> Sides:
-    source, target = (lru_cache(2**20)(partial(fold, language=find_language(lang))) for lang in langs)
+    source, target = (
+        lru_cache(2**20)(partial(fold, language=find_language(lang))) for lang in langs
+    )
     return Sides(
         [" ".join(filter(None, map(source, texts_of(pair.source)))) for pair in pairs],
         [" ".join(filter(None, map(target, pair.target.split()))) for pair in pairs],
-        [hash(tuple(word.tags for word in pair.source)) if _is_tagged(pair) else 0 for pair in pairs],
+        [
+            hash(tuple(word.tags for word in pair.source)) if _is_tagged(pair) else 0
+            for pair in pairs
+        ],
         training,
     )
 
@@ -121,8 +126,18 @@ def audit_corpus(
             lines = range(stretch.start, stretch.stop)
             reasons |= {at: MISALIGNED for at in lines if reasons.get(at) != EMPTY}
             for split in dict.fromkeys(splits[at] for at in lines):
-                first, last = (pairs[extreme(at for at in lines if splits[at] == split)].line for extreme in (min, max))
-                stretches.append({"split": split, "first_line": first, "last_line": last, "offset": stretch.offset})
+                first, last = (
+                    pairs[extreme(at for at in lines if splits[at] == split)].line
+                    for extreme in (min, max)
+                )
+                stretches.append(
+                    {
+                        "split": split,
+                        "first_line": first,
+                        "last_line": last,
+                        "offset": stretch.offset,
+                    }
+                )
     found = sorted(reasons.items())
     rejected = [(pairs[at], reason) for at, reason in found if at < len(train)]
     suspect = [(splits[at], pairs[at], reason) for at, reason in found if at >= len(train)]

@@ -4,14 +4,13 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 
-from tqdm import tqdm
-
 from fairseq_lowres.corpus.records import Pair
 from fairseq_lowres.encoding.carrying import Carrier, teach_placeholder
-from fairseq_lowres.encoding.codec import Codec, Factor
+from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import Lengths
-from fairseq_lowres.factors.tagger import Tagger
-from fairseq_lowres.preparation.settings import DataSettings
+from fairseq_lowres.factors import classes
+from fairseq_lowres.factors.tagging import Factor, apply_factors, learn_factors, tags_in
+from fairseq_lowres.preparation.loading import LoadedCorpus
 from fairseq_lowres.text.subwords import Subwords, WholeWords
 
 logger = logging.getLogger(__name__)
@@ -21,13 +20,10 @@ WORDS_PER_PIECE = 170
 VOCAB_SIZE_RANGE = (400, 16_000)
 
 
-def learn_codec(
-    pairs: Sequence[Pair],
-    factors: Sequence[str],
-    precomposed: dict[str, str],
-    settings: DataSettings,
-) -> tuple[Codec, list[Pair]]:
-    """From cleaned pairs. Also returns them as the model should see them, with placeholders."""
+def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
+    """Also returns the training pairs as the model should see them, tagged and with placeholders."""
+    settings = corpus.settings
+    factors, pairs = _learn_factors(corpus)
     carrier = Carrier.learn(pairs)
     masked = [carrier.mask_pair(pair) for pair in pairs]
     source_units: Subwords | WholeWords = WholeWords()
@@ -46,25 +42,33 @@ def learn_codec(
         settings.source_lang,
         settings.target_lang,
         settings.profile,
-        _learn_factors(pairs, factors),
+        factors,
         settings.fuse_tags,
         source_units,
         target_units,
         carrier,
         Lengths.learn([len(pair.source) for pair in pairs], token_counts),
-        precomposed,
+        corpus.precomposed,
     )
     return codec, masked
 
 
-def _learn_factors(pairs: Sequence[Pair], names: Sequence[str]) -> list[Factor]:
-    sentences = [pair.source for pair in pairs]
-    factors = []
-    for index, name in enumerate(tqdm(names, "learning taggers", leave=False, disable=None)):
-        tags = sorted({word.tags[index] for sentence in sentences for word in sentence})
-        logger.info("factor %s: %d tags", name, len(tags))
-        factors.append(Factor(name, tags, Tagger.learn(sentences, index)))
-    return factors
+def _learn_factors(corpus: LoadedCorpus) -> tuple[list[Factor], list[Pair]]:
+    pairs, sentences = corpus.train, [pair.source for pair in corpus.train]
+    if corpus.tagger:
+        factors = corpus.tagger.factors
+    elif corpus.settings.factors == (classes.FACTOR,):
+        factors = [Factor(classes.FACTOR, [], classes.WordClasses.learn(sentences))]
+    else:
+        factors = learn_factors(sentences, corpus.given_factors)
+    if factors and not corpus.given_factors:
+        pairs = [Pair(apply_factors(factors, pair.source), pair.target) for pair in pairs]
+    for index, factor in enumerate(factors):
+        # A tag that no training word has would keep its random embedding.
+        factor.tags = tags_in([pair.source for pair in pairs], index)
+        kind = "induced word classes" if factor.name == classes.FACTOR else "tags"
+        logger.info("factor %s: %d %s", factor.name, len(factor.tags), kind)
+    return factors, pairs
 
 
 def _learn_subwords(pairs: Sequence[Pair], sizes: Sequence[int]) -> tuple[Subwords, Subwords]:

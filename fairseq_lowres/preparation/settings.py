@@ -1,11 +1,13 @@
-"""What `lowres prepare` is asked for."""
+"""How a corpus is to be read and segmented."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
-from fairseq_lowres.corpus.parallel import CorpusFiles
+from fairseq_lowres.corpus.parallel import DOMAIN, Corpus
+from fairseq_lowres.factors.tagging import TAGGER_KIND
 from fairseq_lowres.files import checksum
-from fairseq_lowres.preparation.reading import tag_files
+from fairseq_lowres.folders import read_manifest
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,20 @@ class DataSettings:
     profile: str = "default"
     # Per cent for train, valid and test, used for whichever of the last two is not given.
     split: tuple[int, ...] = ()
+    clean: bool = True
+    tagger: Path | None = None
+    shuffle_tags: bool = False
 
 
-def describe_request(corpora: dict[str, CorpusFiles], settings: DataSettings) -> dict[str, Any]:
+def describe_request(corpora: dict[str, Corpus], settings: DataSettings) -> dict[str, Any]:
     """Contents count and paths do not, so that a moved corpus is the same corpus."""
+    extras = [*(settings.factors or ()), DOMAIN]
     data = {
-        split: [checksum(path) for path in (*files, *tag_files(files, settings.factors or ()))]
-        for split, files in corpora.items()
+        split: [
+            *map(checksum, (*corpus.paths, *corpus.extra_files(extras).values())),
+            *corpus.columns,
+        ]
+        for split, corpus in corpora.items()
     }
-    return {"data": data, **asdict(settings)}
+    tagger = settings.tagger and read_manifest(settings.tagger, TAGGER_KIND)["files"]
+    return {"data": data, **asdict(settings), "tagger": tagger}

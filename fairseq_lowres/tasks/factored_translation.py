@@ -13,7 +13,6 @@ from fairseq.criterions import FairseqCriterion
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.models import BaseFairseqModel
 from fairseq.optim import FairseqOptimizer
-from fairseq.sequence_generator import SequenceGenerator
 from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
@@ -22,13 +21,12 @@ from fairseq_lowres.data.dictionary import load_dictionary, vocabulary_fingerpri
 from fairseq_lowres.data.held_out import with_text
 from fairseq_lowres.data.training_pairs import TrainingPairs
 from fairseq_lowres.encoding.codec import CODEC_FILE, Codec
-from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.errors import UserError, exit_on_user_error
 from fairseq_lowres.files import checksum, fingerprint
 from fairseq_lowres.optim.hardware import keep_freed_memory
 from fairseq_lowres.tasks.raw_text import RawText
 from fairseq_lowres.tasks.resuming import early_stopping_state, repair_checkpoints
-from fairseq_lowres.tasks.search import DEFAULT_BEAM, bound_each_sentence
+from fairseq_lowres.tasks.search import DEFAULT_BEAM, adapt_generator
 from fairseq_lowres.tasks.translating import translate_sentences
 from fairseq_lowres.tasks.validation import SCORES, ValidationScores
 from fairseq_lowres.text.subwords import Subwords
@@ -240,13 +238,7 @@ class FactoredTranslationTask(TranslationTask):
 
     def build_generator(self, models: list[BaseFairseqModel], args: Any, **options: Any) -> Any:
         generator = super().build_generator(models, args, **options)
-        if isinstance(generator, SequenceGenerator):
-            # fairseq's default of 200 tokens cuts long sentences and lets short ones run away.
-            if self.codec and (generator.max_len_a, generator.max_len_b) == (0, 200):
-                generator.max_len_a = self.codec.lengths.target_ratio
-                generator.max_len_b = LENGTH_SLACK
-            bound_each_sentence(generator)
-        return generator
+        return adapt_generator(generator, self.codec)
 
     def build_bpe(self, args: Any) -> Any:
         chosen = super().build_bpe(args)

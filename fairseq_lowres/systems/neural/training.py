@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from fairseq_lowres.corpus.parallel import CorpusFiles
+from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.folders import MODEL_KIND, OutputFolder
@@ -27,7 +27,7 @@ class TrainingSettings:
 
 
 def train(
-    corpora: dict[str, CorpusFiles],
+    corpora: dict[str, Corpus],
     data_settings: DataSettings,
     settings: TrainingSettings,
     out: Path,
