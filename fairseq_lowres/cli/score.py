@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_lowres.evaluation.scoring import COLUMNS, Scorer
+    from fairseq_lowres.evaluation.metrics import METRICS as COLUMNS
+    from fairseq_lowres.evaluation.scoring import Scorer
     from fairseq_lowres.evaluation.table import format_table
 
     columns = args.metrics.split(",") if args.metrics else list(COLUMNS)
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     ]
     if args.json:
         results = [
-            {"system": name, **scores, "signatures": scorer.signatures} for name, scores in rows
+            {"system": name, **scores, "signatures": scorer.signatures()} for name, scores in rows
         ]
         print(json.dumps(results, ensure_ascii=False, indent=1))
     else:

@@ -1,93 +1,79 @@
-"""Metrics as statistics for each segment, which add up, and a score computed from their sum."""
+"""The table of metrics. A new one is a function in `segments` and a row here."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from importlib.metadata import version
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-import sacrebleu
+from sacrebleu import BLEU, TER
 
-Statistics = Sequence[float]
+from fairseq_lowres.evaluation import segments
+from fairseq_lowres.evaluation.segments import ROUGE_KINDS, WORD_ORDER, Counting
 
-
-class Metric(ABC):
-    # Whether the metric takes words, and so needs its text tokenised.
-    on_words = False
-
-    @abstractmethod
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> Sequence[Statistics]: ...
-
-    @abstractmethod
-    def score(self, total: Statistics) -> float:
-        """In per cent."""
-
-    @property
-    @abstractmethod
-    def signature(self) -> str: ...
+Formula = Callable[[list[Any]], float]
 
 
-class Bleu(Metric):
-    on_words = True
-
-    def __init__(self) -> None:
-        self._bleu = sacrebleu.BLEU(tokenize="none", force=True)
-
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> Sequence[Statistics]:
-        return self._bleu._extract_corpus_statistics(hypotheses, [references])
-
-    def score(self, total: Statistics) -> float:
-        return self._bleu._compute_score_from_stats([int(count) for count in total]).score
-
-    @property
-    def signature(self) -> str:
-        return f"smooth:exp|sacrebleu:{sacrebleu.__version__}"
+class Metric(NamedTuple):
+    title: str
+    counting: Counting
+    score: Formula  # in per cent, from the sum of the segments' statistics
+    library: str  # whose result it equals
+    settings: str  # for the signature, with the fields that `Scorer.signatures` fills
+    lower_is_better: bool = False
 
 
-class Chrf(Metric):
-    def __init__(self) -> None:
-        self._chrf = sacrebleu.CHRF()
-
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> Sequence[Statistics]:
-        return self._chrf._extract_corpus_statistics(hypotheses, [references])
-
-    def score(self, total: Statistics) -> float:
-        return self._chrf._compute_f_score([int(count) for count in total])
-
-    @property
-    def signature(self) -> str:
-        return f"nc:6|nw:0|beta:2|sacrebleu:{sacrebleu.__version__}"
+def _bleu_of(total: list[Any], order: int) -> float:
+    matches, ngrams = total[2 : 2 + order], total[2 + WORD_ORDER : 2 + WORD_ORDER + order]
+    return BLEU.compute_bleu(
+        matches, ngrams, total[0], total[1], smooth_method="exp", max_ngram_order=order
+    ).score
 
 
-class Wer(Metric):
-    on_words = True
+def _share(total: list[Any], at: int = 0) -> float:
+    return 100 * total[at] / max(total[-1], 1)
 
-    def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> Sequence[Statistics]:
-        import jiwer
 
-        output = jiwer.process_words(list(references), list(hypotheses))
-        edits = [
-            sum(
-                max(
-                    chunk.ref_end_idx - chunk.ref_start_idx, chunk.hyp_end_idx - chunk.hyp_start_idx
-                )
-                for chunk in alignment
-                if chunk.type != "equal"
-            )
-            for alignment in output.alignments
-        ]
-        return list(zip(edits, map(len, output.references), strict=True))
+def _ter_of(total: list[Any], ter: TER = TER()) -> float:  # noqa: B008
+    return ter._compute_score_from_stats(total).score
 
-    def score(self, total: Statistics) -> float:
-        edits, words = total
-        return 100 * edits / max(words, 1)
 
-    @property
-    def signature(self) -> str:
-        return f"jiwer:{version('jiwer')}"
+def _bleu(title: str, order: int) -> Metric:
+    settings = f"case:mixed|tok:{{tokens}}|order:{order}|smooth:exp"
+    return Metric(title, segments.bleu, partial(_bleu_of, order=order), "sacrebleu", settings)
+
+
+def _rouge(kind: str, recall: bool) -> Metric:
+    return Metric(
+        f"ROUGE-{kind[-1]}{' recall' * recall}",
+        segments.rouge,
+        partial(_share, at=ROUGE_KINDS.index(kind) + len(ROUGE_KINDS) * recall),
+        "rouge-score",
+        f"case:lc|tok:{{rouge_words}}|punct:no|stem:no|mean:{'recall' if recall else 'f'}",
+    )
+
+
+_CHRF = "case:mixed|nc:6|nw:0|beta:2"
+METRICS = {
+    "bleu": _bleu("BLEU", WORD_ORDER),
+    **{f"bleu{order}": _bleu(f"BLEU-{order}", order) for order in range(1, WORD_ORDER + 1)},
+    "chrf": Metric("chrF", segments.chrf, segments.chrf_of, "sacrebleu", _CHRF),
+    "chrf++": Metric(
+        "chrF++",
+        segments.chrf_plus,
+        segments.chrf_plus_of,
+        "sacrebleu",
+        "case:mixed|tok:{chrf_words}|nc:6|nw:2|beta:2",
+    ),
+    "mean_chrf": Metric(
+        "mean chrF", segments.sentence_chrf, _share, "sacrebleu", f"{_CHRF}|mean:sentences"
+    ),
+    "ter": Metric("TER", segments.ter, _ter_of, "sacrebleu", "case:lc|tok:{edit_tokens}", True),
+    "wer": Metric("WER", segments.wer, _share, "jiwer", "case:mixed|tok:{edit_tokens}", True),
+    "gleu": Metric("GLEU", segments.gleu, _share, "nltk", "case:mixed|tok:{tokens}|order:4"),
+    "meteor": Metric(
+        "METEOR", segments.meteor, _share, "nltk", "case:lc|tok:{tokens}|match:{matching}|syn:no"
+    ),
+    **{kind: _rouge(kind, recall=False) for kind in ROUGE_KINDS},
+    **{f"{kind}_recall": _rouge(kind, recall=True) for kind in ROUGE_KINDS},
+}
+BRIEF = ("bleu", "chrf", "mean_chrf", "wer")
+USUAL = ("bleu", "chrf", "chrf++", "mean_chrf", "ter", "wer", "gleu", "meteor", *ROUGE_KINDS)

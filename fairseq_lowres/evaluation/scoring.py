@@ -1,76 +1,58 @@
-"""Scoring translations, for `lowres score` and for validation alike."""
+"""Scoring translations, for `lowres score`, validation and tuning alike."""
 
 from collections.abc import Sequence
-from statistics import fmean
-from typing import NamedTuple
+from functools import cache
+from importlib.metadata import version
 
-from fairseq_lowres.evaluation.metrics import Bleu, Chrf, Metric, Statistics, Wer
-from fairseq_lowres.text.languages import Language, find_language
-from fairseq_lowres.text.normalization import fold
-from fairseq_lowres.text.tokenization import tokenize
+import numpy as np
 
+from fairseq_lowres import __version__
+from fairseq_lowres.evaluation.metrics import BRIEF, METRICS
+from fairseq_lowres.evaluation.segments import Segments, has_stemmer
+from fairseq_lowres.evaluation.texts import Handling, Text
 
-class Column(NamedTuple):
-    title: str
-    metric: type[Metric]
-    sentence_mean: bool = False
-
-
-COLUMNS = {
-    "bleu": Column("BLEU", Bleu),
-    "chrf": Column("chrF", Chrf),
-    "mean_chrf": Column("mean chrF", Chrf, sentence_mean=True),
-    "wer": Column("WER", Wer),
-}
-
-
-def add_up(segments: Sequence[Statistics]) -> list[float]:
-    return [sum(column) for column in zip(*segments, strict=True)]
+_version = cache(version)
 
 
 class Scorer:
-    """With `sacrebleu_defaults`, text is taken as it is and tokenised by 13a."""
+    """Each argument after the hypotheses is one reference translation of all of them."""
 
     def __init__(
-        self, lang: str, columns: Sequence[str] = tuple(COLUMNS), sacrebleu_defaults: bool = False
+        self, lang: str, columns: Sequence[str] = BRIEF, sacrebleu_defaults: bool = False
     ) -> None:
-        self._fold = not sacrebleu_defaults
-        self._language = (
-            find_language(lang) if self._fold else Language(lang, lang, tokenizer="13a")
-        )
-        self.columns = {key: COLUMNS[key] for key in columns}
-        self.metrics = {column.metric: column.metric() for column in self.columns.values()}
+        self.handling = Handling(lang, sacrebleu_defaults)
+        self.metrics = {key: METRICS[key] for key in columns}
 
-    def _views(self, lines: Sequence[str]) -> dict[bool, Sequence[str]]:
-        """The lines as each value of `Metric.on_words` wants them."""
-        if self._fold:
-            lines = [fold(line, self._language) for line in lines]
-        return {False: lines, True: [" ".join(tokenize(line, self._language)) for line in lines]}
+    def text(self, lines: Sequence[str]) -> Text:
+        return Text(lines, self.handling)
 
     def statistics(
-        self, hypotheses: Sequence[str], references: Sequence[str]
-    ) -> dict[type[Metric], Sequence[Statistics]]:
-        produced, wanted = self._views(hypotheses), self._views(references)
+        self, hypotheses: Sequence[str], *references: Sequence[str]
+    ) -> dict[str, np.ndarray]:
+        """(segments, statistics) for each metric."""
+        if any(len(lines) != len(hypotheses) for lines in references):
+            raise ValueError("each hypothesis needs one line of each reference")
+        segments = Segments(self.text(hypotheses), list(map(self.text, references)))
+        return {key: segments[metric.counting] for key, metric in self.metrics.items()}
+
+    def score(self, hypotheses: Sequence[str], *references: Sequence[str]) -> dict[str, float]:
         return {
-            kind: metric.statistics(produced[metric.on_words], wanted[metric.on_words])
-            for kind, metric in self.metrics.items()
+            key: self.metrics[key].score(rows.sum(axis=0).tolist())
+            for key, rows in self.statistics(hypotheses, *references).items()
         }
 
-    def score(self, hypotheses: Sequence[str], references: Sequence[str]) -> dict[str, float]:
-        statistics = self.statistics(hypotheses, references)
-        scores = {}
-        for key, column in self.columns.items():
-            score, segments = self.metrics[column.metric].score, statistics[column.metric]
-            scores[key] = (
-                fmean(map(score, segments)) if column.sentence_mean else score(add_up(segments))
-            )
-        return scores
-
-    @property
-    def signatures(self) -> dict[str, str]:
-        text = f"norm:{self._language.code if self._fold else 'none'}|"
-        words = f"tok:{self._language.tokenizer}|"
+    def signatures(self, references: int = 1) -> dict[str, str]:
+        handling = self.handling
+        fields = {
+            "tokens": handling.tokenizer,
+            "edit_tokens": handling.tokenizer if handling.folds else "spaces",
+            "chrf_words": "chrf" if handling.is_ascii_enough else handling.tokenizer,
+            "rouge_words": "letters" if handling.is_ascii_enough else handling.tokenizer,
+            "matching": "exact+porter-stem" if has_stemmer(handling) else "exact",
+        }
+        text = f"nrefs:{references}|norm:{handling.language.code if handling.folds else 'none'}"
         return {
-            key: text + words * column.metric.on_words + self.metrics[column.metric].signature
-            for key, column in self.columns.items()
+            key: f"{text}|{metric.settings.format(**fields)}"
+            f"|{metric.library}:{_version(metric.library)}|lowres:{__version__}"
+            for key, metric in self.metrics.items()
         }

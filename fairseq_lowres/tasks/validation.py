@@ -6,7 +6,7 @@ from typing import Any
 from fairseq.logging import metrics
 
 from fairseq_lowres.evaluation.metrics import Metric
-from fairseq_lowres.evaluation.scoring import Scorer, add_up
+from fairseq_lowres.evaluation.scoring import Scorer
 
 SCORES = ("bleu", "chrf")
 
@@ -21,17 +21,17 @@ class ValidationScores:
         statistics = self._scorer.statistics(hypotheses, references)
         return {
             f"_{name}_{position}": count
-            for name, column in self._scorer.columns.items()
-            for position, count in enumerate(add_up(statistics[column.metric]))
+            for name, rows in statistics.items()
+            for position, count in enumerate(rows.sum(axis=0).tolist())
         }
 
     def log(self, logging_outputs: Sequence[dict[str, Any]]) -> None:
-        for name, column in self._scorer.columns.items():
+        for name, metric in self._scorer.metrics.items():
             keys = [key for key in logging_outputs[0] if key.startswith(f"_{name}_")]
             for key in keys:
                 metrics.log_scalar_sum(key, sum(float(log.get(key, 0)) for log in logging_outputs))
             if keys:
-                metrics.log_derived(name, _from_meters(self._scorer.metrics[column.metric], keys))
+                metrics.log_derived(name, _from_meters(metric, keys))
 
 
 def _from_meters(metric: Metric, keys: list[str]) -> Callable[[Any], float]:
