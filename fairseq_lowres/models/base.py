@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from fairseq.models import FairseqEncoder, FairseqEncoderDecoderModel, FairseqIncrementalDecoder
+from omegaconf import DictConfig
 from torch import Tensor
 
 from fairseq_lowres.models.embeddings import EmbeddingConfig
@@ -34,7 +35,7 @@ class Encoder(FairseqEncoder):
         sentences = len(encoder_out["visible"])
         # Beam search first calls this to repeat every sentence; later, sentences only leave.
         beam = encoder_out.get("beam") or len(new_order) // sentences
-        if len(new_order) != sentences * beam:
+        if beam == 1 or len(new_order) != sentences * beam:
             kept = new_order[::beam] // beam
             encoder_out = {
                 key: value[kept] for key, value in encoder_out.items() if torch.is_tensor(value)
@@ -56,10 +57,18 @@ class Decoder(FairseqIncrementalDecoder):
 
 
 class EncoderDecoder(FairseqEncoderDecoderModel):
+    nbest = 1
+    needs_stock_search = False
+
     def __init__(self, cfg: ModelConfig, encoder: Encoder, decoder: Decoder) -> None:
         super().__init__(encoder, decoder)
         mark_hidden_matrices(self, excluding=[encoder.embedding, decoder.embedding, decoder.output])
         self._cpu_bfloat16 = not cfg.no_cpu_bfloat16 and has_fast_bfloat16(torch.device("cpu"))
+
+    def prepare_for_inference_(self, cfg: DictConfig) -> None:
+        super().prepare_for_inference_(cfg)
+        self.nbest = cfg.generation.nbest
+        self.needs_stock_search = self.decoder.need_attn
 
     def forward(self, *inputs: Tensor, **named_inputs: Tensor) -> tuple[Tensor, dict[str, Any]]:
         """The weights stay in float32, and so does all but training."""

@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from fairseq.models import BaseFairseqModel
+from omegaconf import OmegaConf
 
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.models.decoding.network import Network
+from fairseq_lowres.models.decoding.torch_network import as_network
 from fairseq_lowres.tasks.factored_translation import (
     FactoredTranslationConfig,
     FactoredTranslationTask,
@@ -35,6 +39,20 @@ def read_checkpoint(path: Path, task: FactoredTranslationTask) -> Checkpoint:
     if checkpoint["task_state"]["vocabulary"] != task.vocabulary:
         raise UserError(f"{path} has another vocabulary than {task.folder}; name its own data")
     return checkpoint
+
+
+def build_model(checkpoint: Checkpoint, task: FactoredTranslationTask) -> BaseFairseqModel:
+    settings = checkpoint["cfg"]["model"]
+    cfg = OmegaConf.create(settings) if isinstance(settings, dict) else settings
+    model = task.build_model(cfg, from_checkpoint=True)
+    model.load_state_dict(checkpoint["model"], model_cfg=cfg)
+    return model.eval()
+
+
+def load_network(folder: Path, cpu: bool) -> Network:
+    task = open_task(folder)
+    model = build_model(read_checkpoint(folder / WEIGHTS_FILE, task), task)
+    return as_network(model.to("cuda" if torch.cuda.is_available() and not cpu else "cpu"))
 
 
 def average(paths: Sequence[Path], task: FactoredTranslationTask) -> Checkpoint:

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from fairseq_lowres.encoding.codec import Codec, copy_vocabulary
-from fairseq_lowres.files import checksum
+from fairseq_lowres.files import checksum, write_json
 from fairseq_lowres.folders import DATA_KIND, MANIFEST, MODEL_KIND, OutputFolder, read_manifest
-from fairseq_lowres.systems.neural.checkpoints import WEIGHTS_FILE, average, open_task
+from fairseq_lowres.models.decoding.torch_network import transformer_arrays
+from fairseq_lowres.models.transformer import SmallTransformer
+from fairseq_lowres.systems.neural.checkpoints import WEIGHTS_FILE, average, build_model, open_task
+from fairseq_lowres.systems.neural.engine import ARRAYS_FILE, SYMBOLS_FILE
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +36,16 @@ def pack(data: Path, checkpoints: Sequence[Path], out: Path) -> None:
 def write_model(data: Path, checkpoints: Sequence[Path], stage: Path) -> dict[str, Any]:
     """Returns what the manifest should say about the model."""
     codec = Codec.load(data)
-    checkpoint = average(checkpoints, open_task(data))
+    task = open_task(data)
+    checkpoint = average(checkpoints, task)
     copy_vocabulary(codec, data, stage)
     torch.save(checkpoint, stage / WEIGHTS_FILE)
+    source, target = task.source_dictionary, task.target_dictionary
+    symbols = {"source": source.symbols, "tags": source.tags, "target": target.symbols}
+    write_json(stage / SYMBOLS_FILE, symbols)
+    model = build_model(checkpoint, task)
+    if isinstance(model, SmallTransformer):
+        np.savez(stage / ARRAYS_FILE, **transformer_arrays(model))
     cfg = checkpoint["cfg"]
     settings = {part: _plain(cfg[part]) for part in _RECORDED_SETTINGS}
     settings["batch"] = {key: cfg["dataset"][key] for key in ("max_tokens", "batch_size")}

@@ -1,0 +1,54 @@
+"""What searching and scoring ask of a model, and how they share out their work."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Ids = Sequence[int]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The same in every fairseq dictionary.
+BOS, PAD, EOS, UNK = range(4)
+
+# Takes (parents, tokens): each new row continues a row of the call before, or at first a source,
+# with one token. Returns the log-probabilities of the next token, (rows, vocabulary).
+Advance = Callable[[Ints, Ints], Floats]
+
+
+class Network(Protocol):
+    def start(self, sources: Ints, rows: int, steps: int) -> Advance:
+        """`sources` is padded on the left. `rows` and `steps` are the most that will be asked."""
+        ...
+
+    def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
+        """`map`, on as many threads as suits the network."""
+        ...
+
+
+def left_padded(sources: Sequence[Ids]) -> Ints:
+    longest = max(map(len, sources))
+    return np.array([[PAD] * (longest - len(ids)) + list(ids) for ids in sources])
+
+
+def batch_by_length(sizes: Sequence[tuple[int, int]], tokens: int) -> Iterator[list[int]]:
+    """Indices of items of (length, rows), longest first, with at most `tokens` once padded."""
+    batch: list[int] = []
+    rows = 0
+    for index in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        if batch and (rows + sizes[index][1]) * sizes[batch[0]][0] > tokens:
+            yield batch
+            batch, rows = [], 0
+        batch.append(index)
+        rows += sizes[index][1]
+    if batch:
+        yield batch
+
+
+def rank_in_group(groups: Ints) -> Ints:
+    """How many equal values stand before each one of a sorted array."""
+    return np.arange(len(groups)) - groups.searchsorted(groups)
