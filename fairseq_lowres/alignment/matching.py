@@ -6,6 +6,7 @@ that it has seen, however wrong.
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -60,7 +61,7 @@ class Matcher:
     def __init__(
         self, sources: Sequence[str], targets: Sequence[str], transliteration: dict[str, str]
     ) -> None:
-        """The text is normalised. Only `transliteration` of the source makes spellings comparable."""
+        """The text is normalised. `transliteration` makes the two sides' spellings comparable."""
         table = str.maketrans(transliteration)
 
         @cache
@@ -88,7 +89,9 @@ class Matcher:
         partners = np.arange(self.size)[:, None] + OFFSETS
         self._partners = partners.clip(0, self.size - 1).astype(np.int32)
         filled = (self.source.sizes[:, None] > 0) & (self.target.sizes[self._partners] > 0)
-        self.exists = filled & (partners == self._partners)
+        # A pair that is written ten times running is not ten pieces of evidence.
+        repeats = [False, *(a == b for a, b in pairwise(zip(sources, targets, strict=True)))]
+        self.exists = filled & (partners == self._partners) & ~np.array(repeats)[:, None]
 
     def surface_evidence(self) -> list[Array]:
         """What needs no lexicon: shared spellings, and like lengths. Each is (lines, offsets)."""

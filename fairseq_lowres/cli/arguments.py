@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairseq_lowres.preparation.settings import DataSettings
 
 SPLITS = ("train", "valid", "test")
+CORPUS_HELP = "two line-aligned files, source first, or the prefix they share, or one table"
 
 
 def positive_int(text: str) -> int:
@@ -52,7 +53,8 @@ def _split(text: str) -> tuple[int, ...]:
 
 def _columns(text: str) -> tuple[str, ...]:
     columns = tuple(name.strip() for name in text.split(","))
-    if len(set(columns) - {"", "0"}) != 2 or len(columns) != 2:
+    distinct = {name.casefold().lstrip("0") for name in columns} - {""}
+    if len(distinct) != 2 or len(columns) != 2:
         raise argparse.ArgumentTypeError(f"{text!r} is not two headings or numbers, like 2,3")
     return columns
 
@@ -83,11 +85,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_corpus_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
-    helps = (
-        "two line-aligned files, source first, or the prefix they share, or one table",
-        "likewise; held out from --train if not given",
-        "likewise",
-    )
+    helps = (CORPUS_HELP, "likewise; held out from --train if not given", "likewise")
     for split, text in zip(SPLITS, helps, strict=True):
         parser.add_argument(f"--{split}", nargs="+", type=Path, metavar="FILE", help=text)
     parser.add_argument(
@@ -141,16 +139,22 @@ def corpora_from(args: argparse.Namespace, source_lang: str, target_lang: str) -
     }
 
 
+def languages_from(args: argparse.Namespace) -> tuple[str, str]:
+    if not (args.source_lang and args.target_lang):
+        raise UserError("-s and -t are required")
+    if args.source_lang == args.target_lang:
+        raise UserError(
+            f"-s and -t are both {args.target_lang}; give the two sides different codes"
+        )
+    return args.source_lang, args.target_lang
+
+
 def data_settings_from(args: argparse.Namespace) -> "DataSettings":
     from fairseq_lowres.factors.classes import FACTOR
     from fairseq_lowres.preparation.settings import DataSettings
 
     if not (args.source_lang and args.target_lang and args.train):
         raise UserError("-s, -t and --train are required")
-    if args.source_lang == args.target_lang:
-        raise UserError(
-            f"-s and -t are both {args.target_lang}; give the two sides different codes"
-        )
     if len(args.vocab_size) > 2:
         raise UserError("--vocab-size takes one size, or one for the source and one for the target")
     if args.fuse_tags and not args.whole_words:
@@ -160,8 +164,7 @@ def data_settings_from(args: argparse.Namespace) -> "DataSettings":
     if FACTOR in (args.factors or ()) and len(args.factors) > 1:
         raise UserError(f"--factors {FACTOR} is for text without tags; name it alone")
     return DataSettings(
-        args.source_lang,
-        args.target_lang,
+        *languages_from(args),
         args.factors,
         args.fuse_tags,
         tuple(args.vocab_size),

@@ -14,6 +14,8 @@ MAX_LINE_BYTES = 10**6
 # These two are for files that are held in memory, which the input of `translate` is not.
 MAX_LINES = 5 * 10**6
 MAX_FILE_BYTES = 2 * 10**9
+# An editor leaves a few. More are what is left of rows that were deleted from one side.
+MAX_SPARE_BLANK_LINES = 10
 
 
 class UnequalFiles(UserError):
@@ -68,14 +70,17 @@ def read_lines(path: Path) -> list[str]:
 
 
 def read_aligned(*paths: Path) -> list[list[str]]:
-    """The lines of files that must be equally long. Blank lines may trail past the end."""
+    """The lines of files that must be equally long. A few blank ones may trail past the end."""
     files = [read_lines(path) for path in paths]
     length = min(map(len, files))
     for path, lines in zip(paths, files, strict=True):
-        if any(line.strip() for line in lines[length:]):
+        spare = lines[length:]
+        if any(map(str.strip, spare)) or len(spare) > MAX_SPARE_BLANK_LINES:
             shortest = [len(other) for other in files].index(length)
             mend = "they must match line for line"
-            if any("\r" in line for line in files[shortest]):
+            if not any(map(str.strip, spare)):
+                mend += f", even if the last {len(spare):,} are blank"
+            elif any("\r" in line for line in files[shortest]):
                 mend += ", and a lone CR does not end a line"
             raise UnequalFiles(
                 f"{path} has {len(lines):,} lines but {paths[shortest]} has {length:,}; {mend}",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_lowres.corpus.columns import find_columns
+from fairseq_lowres.corpus.columns import columns_headed, find_columns
 from fairseq_lowres.corpus.lines import read_aligned
-from fairseq_lowres.corpus.tables import is_table
+from fairseq_lowres.corpus.tables import ending, is_table
 from fairseq_lowres.errors import UserError
 
 DOMAIN = "domain"
@@ -42,11 +42,14 @@ class Corpus:
     ) -> "Corpus":
         """A table; or two files, source first; or the prefix that `.SOURCE` and `.TARGET` end."""
         langs = source_lang, target_lang
+        for path in paths:
+            if path.is_fifo():  # the checksum would use it up
+                raise UserError(f"{path} is a pipe; save it as a file")
         if len(paths) == 1 and is_table(paths[0]):
             return cls(tuple(paths), langs, tuple(columns))
         if len(paths) == 1 and not paths[0].is_file():
             paths = [_plain_or_gzipped(Path(f"{paths[0]}.{lang}")) for lang in langs]
-        if len(paths) != 2:
+        if len(paths) != 2 or all(is_table(path) and ending(path) != ".txt" for path in paths):
             raise UserError(
                 f"{' '.join(map(str, paths))}: a corpus is two line-aligned files, such as "
                 f"train.{source_lang} train.{target_lang}, or one .tsv, .csv, .xlsx or .jsonl table"
@@ -79,12 +82,12 @@ class Corpus:
         header, sides, rows = find_columns(self.paths[0], self.langs, self.columns)
 
         def column(at: int, origin: str) -> Column:
-            return Column(origin, [row.cells[at] if at < len(row.cells) else "" for row in rows])
+            return Column(origin, [row.cell(at) for row in rows])
 
         others = {
-            name: column(header.index(name.casefold()), f"{self} ({name})")
+            name: column(found[0], f"{self} ({name})")
             for name in extras
-            if name.casefold() in header
+            if header and (found := columns_headed(header, {name.casefold()}))
         }
         source, target = (column(at, str(self)) for at in sides)
         return CorpusText([row.line for row in rows], source, target, others)

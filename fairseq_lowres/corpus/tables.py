@@ -6,7 +6,9 @@ import json
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
@@ -15,17 +17,28 @@ from fairseq_lowres.corpus.lines import MAX_LINE_BYTES, check_size, open_bytes, 
 from fairseq_lowres.errors import UserError
 
 
+KEYS_LINE = 0  # of the header that is made from the keys of JSON objects
+_SAMPLED_LINES = 500
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def cell(self, at: int) -> str:
+        return self.cells[at] if at < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[int]:
+        return [at for at, cell in enumerate(self.cells) if cell]
+
 
 class Grid(NamedTuple):
-    """One way to read a file: a sheet, or the text split at one delimiter."""
+    """A text file, or one sheet of a workbook."""
 
-    name: str
+    name: str  # for messages
     rows: list[Row]  # without the empty ones
-    problem: str = ""  # why the rows end early
+    delimited: bool = False
 
 
 def ending(path: Path) -> str:
@@ -40,32 +53,52 @@ def read_grids(path: Path) -> list[Grid]:
     return _READERS[ending(path)](path)
 
 
-def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Row]:
-    for line, cells in numbered:
-        row = Row(line, [" ".join(cell.split()) for cell in cells])
-        if any(row.cells):
-            yield row
+def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
+    rows = (Row(line, [" ".join(cell.split()) for cell in cells]) for line, cells in numbered)
+    return [row for row in rows if any(row.cells)]
 
 
-def _parse_quoted(lines: list[str], delimiter: str) -> Grid:
+def _table_lines(path: Path) -> list[str]:
+    lines = read_lines(path)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise UserError(f"{path}: a lone CR does not end a line; save it with LF or CRLF")
+    # The csv module would end a row there.
+    return [line.replace("\r", " ") for line in lines]
+
+
+def _csv_reader(lines: list[str], delimiter: str, strict: bool) -> Any:
     csv.field_size_limit(MAX_LINE_BYTES)
-    # The csv module would end a row at a lone CR.
-    text = (line.replace("\r", " ") + "\n" for line in lines)
-    reader = csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=True)
-    numbered, start, problem = [], 1, ""
+    text = (f"{line}\n" for line in lines)
+    return csv.reader(text, delimiter=delimiter, strict=strict, skipinitialspace=True)
+
+
+def _split_quoted(path: Path, lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader, start = _csv_reader(lines, delimiter, strict=True), 1
     try:
         for cells in reader:
-            numbered.append((start, cells))
+            yield start, cells
             start = reader.line_num + 1
     except csv.Error:
-        problem = f'line {start}: a stray quotation mark; quote the cell and double each " in it'
-    return Grid(f"split at {delimiter!r}", list(_rows(numbered)), problem)
+        raise UserError(
+            f'{path}, line {start}: a stray quotation mark; quote the cell and double each " in it'
+        ) from None
+
+
+def _count_even_rows(lines: list[str], delimiter: str) -> int:
+    """The real delimiter gives the most rows of one width. Punctuation gives ragged ones."""
+    widths: Counter[int] = Counter()
+    with suppress(csv.Error):  # reported when the whole file is read
+        widths.update(map(len, _csv_reader(lines[:_SAMPLED_LINES], delimiter, strict=False)))
+    return max((rows for width, rows in widths.items() if width > 1), default=0)
 
 
 def _read_csv(path: Path) -> list[Grid]:
-    lines = read_lines(path)
-    opening = "".join(lines[:100])
-    return [_parse_quoted(lines, delimiter) for delimiter in ",;\t" if delimiter in opening]
+    lines = _table_lines(path)
+    scores = Counter({delimiter: _count_even_rows(lines, delimiter) for delimiter in ",;\t"})
+    (best, rows), (second, as_many) = scores.most_common(2)
+    if rows and rows == as_many:
+        raise UserError(f"{path} splits evenly at both {best!r} and {second!r}; add a header")
+    return [Grid(str(path), _rows(_split_quoted(path, lines, best)), delimited=True)]
 
 
 _TSV_CELL = re.compile(r'(?:"((?:[^"]|"")*+)"|([^"\t\n]*))[\t\n]')
@@ -76,12 +109,16 @@ def _is_quoted_by_spreadsheet(lines: list[str]) -> bool:
     text = "\n".join(lines) + "\n"
     if '"' not in text:
         return False
+    is_even = len({line.count("\t") for line in lines if line.strip()}) == 1
     quoted, bare, at = [], [], 0
     while at < len(text):
         cell = _TSV_CELL.match(text, at)
-        if not cell or ("\t" in (cell[1] or "") and "\n" in cell[1]):
+        if not cell:
             return False
         if cell[1] is not None:
+            breaks = ("\t" in cell[1]) + ("\n" in cell[1])
+            if breaks == 2 or (breaks and is_even):
+                return False  # speech that opens in one sentence and closes in a later one
             quoted.append(cell[1])
         elif any(map(str.isalpha, cell[2])):
             bare.append(cell[2])
@@ -92,15 +129,17 @@ def _is_quoted_by_spreadsheet(lines: list[str]) -> bool:
 
 
 def _read_tsv(path: Path) -> list[Grid]:
-    lines = read_lines(path)
-    if _is_quoted_by_spreadsheet(lines):
-        return [_parse_quoted(lines, "\t")]
-    return [Grid("", list(_rows(enumerate((line.split("\t") for line in lines), 1))))]
+    lines = _table_lines(path)
+    plain = enumerate((line.split("\t") for line in lines), 1)
+    numbered = _split_quoted(path, lines, "\t") if _is_quoted_by_spreadsheet(lines) else plain
+    return [Grid(str(path), _rows(numbered), delimited=True)]
 
 
 def _cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
+    if isinstance(value, list):  # words or tags
+        return " ".join(map(_cell_text, value))
     return "" if value is None else str(value)
 
 
@@ -116,19 +155,19 @@ def _read_xlsx(path: Path) -> list[Grid]:
                 sheet.reset_dimensions()  # some programs state too few rows
                 values = sheet.iter_rows(values_only=True)
                 cells = ([unescape(_cell_text(value)) for value in row] for row in values)
-                grids.append(Grid(f"sheet {sheet.title!r}", list(_rows(enumerate(cells, 1)))))
+                grids.append(Grid(f"{path}, sheet {sheet.title!r}", _rows(enumerate(cells, 1))))
         except (zipfile.BadZipFile, KeyError, ParseError):
             raise UserError(f"{path} is not a whole xlsx workbook; save it again as xlsx") from None
     return grids
 
 
-def _flatten(record: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     """Hugging Face data sets keep the two sides inside a `translation` object."""
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flatten(value)
+            yield from _flatten(value, f"{prefix}{key}.")
         else:
-            yield key, _cell_text(value)
+            yield prefix + key, _cell_text(value)
 
 
 def _read_json_lines(path: Path) -> list[Grid]:
@@ -138,7 +177,7 @@ def _read_json_lines(path: Path) -> list[Grid]:
         if not line.strip():
             continue
         try:
-            parsed = json.loads(line, strict=False)
+            parsed = json.loads(line, strict=False, parse_float=str, parse_constant=lambda _: None)
             record = dict(_flatten(parsed))
             "".join(record.values()).encode()  # JSON can spell half a character
         except (ValueError, AttributeError, RecursionError):
@@ -147,7 +186,7 @@ def _read_json_lines(path: Path) -> list[Grid]:
             ) from None
         keys |= dict.fromkeys(record)
         numbered.append((number, [record.get(key, "") for key in keys]))
-    return [Grid("", list(_rows([(0, keys), *numbered])))]
+    return [Grid(str(path), _rows([(KEYS_LINE, keys), *numbered]))]
 
 
 _READERS: dict[str, Callable[[Path], list[Grid]]] = {

@@ -10,15 +10,28 @@ import pycrfsuite
 import regex
 
 from fairseq_lowres.corpus.records import Sentence
+from fairseq_lowres.text.languages import LANGUAGES, Language
+from fairseq_lowres.text.normalization import fold
 
 # Bounds the training time on large corpora.
 MAX_TRAINING_WORDS = 200_000
-_OUTER_PUNCTUATION = regex.compile(r"^\p{P}+|\p{P}+$")
+_PUNCTUATION_AROUND = regex.compile(r"\p{P}*+(.*?)(\p{P}*)", regex.DOTALL)
+# A treebank does not say its language, and must be read like the text that is tagged later.
+_ANY_LANGUAGE = Language(
+    "", "", variants=tuple(dict.fromkeys(pair for row in LANGUAGES for pair in row.variants))
+)
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**17)
+def _cut(word: str) -> tuple[str, str]:
+    """A word without its punctuation, and the punctuation that ends it."""
+    word = fold(word, _ANY_LANGUAGE) or word
+    core, closing = _PUNCTUATION_AROUND.fullmatch(word).groups()  # type: ignore[union-attr]
+    return core or word, closing
+
+
 def core_of(word: str) -> str:
-    return _OUTER_PUNCTUATION.sub("", word) or word
+    return _cut(word)[0]
 
 
 @lru_cache(maxsize=2**16)
@@ -35,24 +48,13 @@ def _describe(text: str) -> tuple[list[str], list[str], list[str]]:
     return own, [f"-{feature}" for feature in context], [f"+{feature}" for feature in context]
 
 
-def _is_punctuation(text: str) -> bool:
-    return not _OUTER_PUNCTUATION.sub("", text)
-
-
-@lru_cache(maxsize=2**16)
-def _closing(word: str) -> str:
-    """The punctuation at the end of a word, or all of a word that is nothing else."""
-    return word if _is_punctuation(word) else word.rpartition(core_of(word))[2]
-
-
 def _features(words: Sequence[str]) -> list[list[str]]:
     """The same whether punctuation stands alone, as in a treebank, or not, as in raw text."""
     features = []
     for at, word in enumerate(words):
-        before = words[at - 1] if at else ""
-        after = _closing(word) if _closing(word) != word else ""
-        after = after or (words[at + 1] if at + 1 < len(words) else "")
-        left = _describe(_closing(before) or before)[1] if before else ["first"]
+        before = _cut(words[at - 1])[1] or words[at - 1] if at else ""
+        after = _cut(word)[1] or (words[at + 1] if at + 1 < len(words) else "")
+        left = _describe(before)[1] if before else ["first"]
         features.append(_describe(word)[0] + left + (_describe(after)[2] if after else ["last"]))
     return features
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from string import digits
 from typing import Any, NamedTuple
 
 from fairseq_lowres.corpus.lines import read_lines
@@ -14,6 +15,7 @@ from fairseq_lowres.text.scripts import main_script
 
 NO_TAG = "_"
 _CONLLU_COLUMNS = 10
+_CONLLU_TOKEN = re.compile(rf"\d+(?:\t[^\t]+){{{_CONLLU_COLUMNS - 1}}}")
 _SSF_NODE = re.compile(r"\d+(?:\.\d+)*\s+(\S+)(?:\s+([^\s<]+))?\s*(<.*)?")
 _SSF_NAME = re.compile(r"""\bname=(?:'(.+?)'|"(.+?)"|([^\s>]+))(?=[\s>])""")
 
@@ -27,13 +29,12 @@ class _Node(NamedTuple):
 def read_treebank(path: Path, factors: Sequence[str]) -> list[Sentence]:
     """Each word has one tag for each factor. A word that the file leaves untagged has `NO_TAG`."""
     lines = read_lines(path)
-    numbered = [line for line in lines if re.match(r"\s*\d[\d.-]*\s", line)]
-    if numbered and numbered[0].count("\t") == _CONLLU_COLUMNS - 1:
-        sentences = list(_read_conllu(lines, factors, path))
-    elif any(line.lstrip().lower().startswith("<sentence") for line in lines):
+    if any(line.lstrip().lower().startswith("<sentence") for line in lines):
         if len(factors) > 1:
             raise UserError(f"{path} has one tag for each word; name one factor")
         sentences = _read_ssf(lines, path)
+    elif any(map(_CONLLU_TOKEN.match, lines)):
+        sentences = list(_read_conllu(lines, factors, path))
     elif (inline := count_inline_factors(lines)) == len(factors):
         sentences = [
             parse_inline(line, inline, f"{path}, line {at}") for at, line in enumerate(lines, 1)
@@ -56,19 +57,22 @@ def _read_ssf(lines: Sequence[str], path: Path) -> list[Sentence]:
         elif node := _SSF_NODE.fullmatch(line):
             token, tag, features = node.groups("")
             name = _SSF_NAME.search(features)
-            if token not in ("((", "NULL", "NUL"):
+            if token not in ("((", "))", "NULL", "NUL"):
                 written = "".join(name.groups("")) if name else ""
                 sentences[-1].append(_Node(token, normalize_tag(tag) or NO_TAG, written))
-        elif line and not re.match(r"<|(?:[\d.]+ )?\)\)|\d[\d.]*$", line):
+        elif line and not re.match(r"<|\)\)|\d[\d.]*$", line):
             raise UserError(f"{path}, line {number}: not an SSF node; write number, word and tag")
     nodes = [node for sentence in sentences for node in sentence]
     scripts = main_script(node.token for node in nodes), main_script(node.name for node in nodes)
     romanised = scripts[0] == "Latin" and scripts[1] not in ("Latin", "")
 
     def word(node: _Node) -> Word:
+        if not romanised or node.name.isascii():
+            return Word(node.token, (node.tag,))
         # A name ends in a counter when its word has come before in the sentence.
-        text = node.name.rstrip("0123456789") if romanised and not node.name.isascii() else ""
-        return Word(text or node.token, (node.tag,))
+        own_digits = node.token[len(node.token.rstrip(digits)) :]
+        name = node.name.rstrip(digits)
+        return Word(name if name[-1].isdigit() else name + own_digits, (node.tag,))
 
     return [list(map(word, sentence)) for sentence in sentences]
 
@@ -87,7 +91,7 @@ def _read_conllu(lines: Sequence[str], factors: Sequence[str], path: Path) -> It
     from conllu.exceptions import ParseException
     from conllu.parser import DEFAULT_FIELD_PARSERS, DEFAULT_FIELDS, parse_line
 
-    tokens = []
+    tokens: list[dict[str, Any]] = []
     for number, line in enumerate([*lines, ""], 1):
         if not line.strip():
             yield list(_surface_words(tokens, [factor.lower() for factor in factors]))

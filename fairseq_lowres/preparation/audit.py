@@ -2,14 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_lowres.corpus.parallel import Corpus
-from fairseq_lowres.corpus.records import Pair, text_of, texts_of
+from fairseq_lowres.corpus.records import Pair, text_of
 from fairseq_lowres.corpus.tables import write_tsv
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import write_json
@@ -47,24 +48,13 @@ class Audit:
             write_tsv(folder / SUSPECT_FILE, [["split", *header], *rows])
         write_json(folder / AUDIT_FILE, self.summary)
 
-
-def _sides(pairs: Sequence[Pair], training: int, langs: Sequence[str]) -> Sides:
-    source, target = (
-        lru_cache(2**20)(partial(fold, language=find_language(lang))) for lang in langs
-    )
-    return Sides(
-        [" ".join(filter(None, map(source, texts_of(pair.source)))) for pair in pairs],
-        [" ".join(filter(None, map(target, pair.target.split()))) for pair in pairs],
-        [
-            hash(tuple(word.tags for word in pair.source)) if _is_tagged(pair) else 0
-            for pair in pairs
-        ],
-        training,
-    )
+    def describe_rejected(self) -> str:
+        return ", ".join(f"{count:,} {why}" for why, count in self.summary["rejected"].items())
 
 
-def _is_tagged(pair: Pair) -> bool:
-    return bool(pair.source and pair.source[0].tags)
+def _folded(lines: Iterable[str], lang: str) -> list[str]:
+    word = lru_cache(2**20)(partial(fold, language=find_language(lang)))
+    return [" ".join(filter(None, map(word, line.split()))) for line in lines]
 
 
 def _find_drift(sides: Sides, unfit: Sequence[int]) -> "Drift | None":
@@ -88,16 +78,21 @@ def _describe_offset(stretch: "Stretch") -> str:
     return f", with each translation {abs(stretch.offset)} line(s) {where} its source"
 
 
-def describe_first_drift(sources: Sequence[str], targets: Sequence[str]) -> str:
+def describe_first_drift(
+    sources: Sequence[str], targets: Sequence[str], langs: Sequence[str]
+) -> str:
     """The end of a message about files of unequal length."""
     length = min(len(sources), len(targets))
-    drift = _find_drift(Sides(sources[:length], targets[:length], [], length), [])
+    sides = Sides(_folded(sources[:length], langs[0]), _folded(targets[:length], langs[1]), length)
+    drift = _find_drift(sides, [])
     if not drift or not drift.stretches:
         return ""
     long = [found for found in drift.stretches if found.stop - found.start >= LONG_STRETCH_LINES]
     first = (long or drift.stretches)[0]
-    lines = f"lines {first.start + 1:,} to {first.stop:,}"
-    return f"; they first drift apart{' for long' * bool(long)} at {lines}{_describe_offset(first)}"
+    return (
+        f"; the first {'long ' if long else ''}stretch where they drift apart is lines "
+        f"{first.start + 1:,} to {first.stop:,}{_describe_offset(first)}"
+    )
 
 
 def audit_corpus(
@@ -106,38 +101,33 @@ def audit_corpus(
     """Without `clean`, nothing is judged and only pairs with an empty side are left out."""
     pairs = [*train, *(pair for split in held_out.values() for pair in split)]
     splits = ["train"] * len(train) + [name for name, split in held_out.items() for _ in split]
-    sides = _sides(pairs, len(train), corpus.langs)
+    sides = Sides(
+        _folded((text_of(pair.source) for pair in pairs), corpus.langs[0]),
+        _folded((pair.target for pair in pairs), corpus.langs[1]),
+        len(train),
+    )
     reasons: dict[int, str] = {}
     for reason, find in FILTERS.items():
         if clean or reason == EMPTY:
             reasons = dict.fromkeys(find(sides), reason) | reasons
-    stretches = []
+    stretches, drift = [], None
     if clean:
-        _require_direction(corpus, sides)
-    if clean and (drift := _find_drift(sides, [at for at in reasons if at < len(train)])):
+        _check_scripts(corpus, sides)
+        drift = _find_drift(sides, [at for at in reasons if at < len(train)])
+    if drift:
         if drift.throughout:
             raise UserError(
                 f"{corpus} is misaligned throughout: its sources match their own targets no "
                 f"better than the neighbouring ones{_describe_offset(drift.stretches[0])}; "
-                "realign the two sides, or add --no-clean"
+                "realign the two sides, or train with --no-clean"
             )
         reasons = dict.fromkeys(drift.lone.nonzero()[0].tolist(), NOT_A_TRANSLATION) | reasons
-        for stretch in drift.stretches:
-            lines = range(stretch.start, stretch.stop)
-            reasons |= {at: MISALIGNED for at in lines if reasons.get(at) != EMPTY}
-            for split in dict.fromkeys(splits[at] for at in lines):
-                first, last = (
-                    pairs[extreme(at for at in lines if splits[at] == split)].line
-                    for extreme in (min, max)
-                )
-                stretches.append(
-                    {
-                        "split": split,
-                        "first_line": first,
-                        "last_line": last,
-                        "offset": stretch.offset,
-                    }
-                )
+        for start, stop, offset in drift.stretches:
+            reasons |= {at: MISALIGNED for at in range(start, stop) if reasons.get(at) != EMPTY}
+            for split, places in groupby(range(start, stop), splits.__getitem__):
+                lines = [pairs[at].line for at in places]
+                stretch = {"first_line": lines[0], "last_line": lines[-1], "offset": offset}
+                stretches.append({"split": split, **stretch})
     found = sorted(reasons.items())
     rejected = [(pairs[at], reason) for at, reason in found if at < len(train)]
     suspect = [(splits[at], pairs[at], reason) for at, reason in found if at >= len(train)]
@@ -146,26 +136,33 @@ def audit_corpus(
         "pairs": len(train),
         "kept": len(kept),
         "rejected": dict(Counter(reason for _, reason in rejected).most_common()),
+        "alignment_checked": bool(drift),
         "misaligned_stretches": stretches,
         "suspect": dict(Counter(split for split, _, _ in suspect)),
     }
-    _log(summary)
-    return Audit(kept, rejected, suspect, summary)
+    audit = Audit(kept, rejected, suspect, summary)
+    _log(audit)
+    return audit
 
 
-def _require_direction(corpus: Corpus, sides: Sides) -> None:
+def _check_scripts(corpus: Corpus, sides: Sides) -> None:
     expected = tuple(usual_script(find_language(lang)) for lang in corpus.langs)
-    if expected[0] != expected[1] and sides.scripts == expected[::-1]:
+    if all(expected) and expected[0] != expected[1] and sides.scripts == expected[::-1]:
         raise UserError(
             f"{corpus}: the {corpus.langs[0]} side is in the {sides.scripts[0]} script and the "
-            f"{corpus.langs[1]} side in {sides.scripts[1]}; swap the two, or add --no-clean"
+            f"{corpus.langs[1]} side in {sides.scripts[1]}; swap the two"
         )
+    for lang, found, usual in zip(corpus.langs, sides.scripts, expected, strict=True):
+        if found and usual and found != usual:
+            logger.warning(
+                "%s: the %s side is in the %s script, not %s", corpus, lang, found, usual
+            )
 
 
-def _log(summary: dict[str, Any]) -> None:
-    if summary["rejected"]:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in summary["rejected"].items())
-        logger.info("left out %s; see %s", counts, REJECTED_FILE)
+def _log(audit: Audit) -> None:
+    summary = audit.summary
+    if audit.rejected:
+        logger.info("left out %s; see %s", audit.describe_rejected(), REJECTED_FILE)
     if stretches := summary["misaligned_stretches"]:
         longest = max(stretches, key=lambda found: found["last_line"] - found["first_line"])
         logger.warning(

@@ -21,17 +21,20 @@ MIN_SCRIPT_SHARE = 0.25
 # A sentence may have many translations if they are alike, and a few if they are not.
 MAX_PARTNERS = 20
 MAX_UNLIKE_PARTNERS = 4
-MIN_PARTNER_LIKENESS = 0.2
+MIN_PARTNER_LIKENESS = 0.1  # above that of unrelated lines
+MAX_TERM_WORDS = 3
 _SAMPLED_LINES = 20_000
 
 
 @dataclass
 class Sides:
-    """Normalised text. What is usual is learned from the first `training` lines."""
+    """Folded text. What is usual is learned from the first `training` lines.
+
+    It has no tags, so that runs with and without them learn from the same pairs.
+    """
 
     sources: Sequence[str]
     targets: Sequence[str]
-    tags: Sequence[object]  # equal for equally tagged sources
     training: int
 
     def pairs(self) -> Iterator[tuple[int, tuple[str, str]]]:
@@ -80,16 +83,20 @@ def _repeated(sides: Sides) -> Iterator[int]:
         for at, line in enumerate(side):
             if counts[line] > MAX_UNLIKE_PARTNERS:
                 places[line].append(at)
+        usual = _likeness(other[:: len(other) // 50 + 1]) if places else 0
         for group in places.values():
             partners = Counter(other[at] for at in group)
+            # The synonyms in a word list look nothing like each other.
+            sentences = [line for line in partners if line.count(" ") >= MAX_TERM_WORDS]
             if len(partners) > MAX_PARTNERS or (
-                len(partners) > MAX_UNLIKE_PARTNERS and _likeness(partners) < MIN_PARTNER_LIKENESS
+                len(sentences) > MAX_UNLIKE_PARTNERS
+                and _likeness(sentences) < usual + MIN_PARTNER_LIKENESS
             ):
                 # A partner that makes up much of the group is the real translation.
                 yield from (at for at in group if 3 * partners[other[at]] < len(group))
 
 
-def _likeness(lines: Counter[str]) -> float:
+def _likeness(lines: Sequence[str]) -> float:
     grams = [set(zip(f"  {line}", f" {line}", line, strict=False)) for line in lines]
     return fmean(2 * len(a & b) / (len(a) + len(b) + 1) for a, b in combinations(grams, 2))
 
@@ -106,7 +113,7 @@ def _length_ratio(sides: Sides) -> Iterator[int]:
 def _duplicate(sides: Sides) -> Iterator[int]:
     seen = set()
     for at in range(sides.training):
-        pair = sides.sources[at], sides.targets[at], sides.tags[at]
+        pair = sides.sources[at], sides.targets[at]
         if pair in seen:
             yield at
         seen.add(pair)

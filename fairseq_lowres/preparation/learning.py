@@ -9,7 +9,13 @@ from fairseq_lowres.encoding.carrying import Carrier, teach_placeholder
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import Lengths
 from fairseq_lowres.factors import classes
-from fairseq_lowres.factors.tagging import Factor, apply_factors, learn_factors, tags_in
+from fairseq_lowres.factors.tagging import (
+    Factor,
+    apply_factors,
+    learn_factors,
+    shuffle_tags,
+    tags_in,
+)
 from fairseq_lowres.preparation.loading import LoadedCorpus
 from fairseq_lowres.text.subwords import Subwords, WholeWords
 
@@ -21,7 +27,7 @@ VOCAB_SIZE_RANGE = (400, 16_000)
 
 
 def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
-    """Also returns the training pairs as the model should see them, tagged and with placeholders."""
+    """Also returns the training pairs as the model sees them, tagged and with placeholders."""
     settings = corpus.settings
     factors, pairs = _learn_factors(corpus)
     carrier = Carrier.learn(pairs)
@@ -54,21 +60,28 @@ def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
 
 
 def _learn_factors(corpus: LoadedCorpus) -> tuple[list[Factor], list[Pair]]:
-    pairs, sentences = corpus.train, [pair.source for pair in corpus.train]
+    sentences = [pair.source for pair in corpus.train]
     if corpus.tagger:
         factors = corpus.tagger.factors
     elif corpus.settings.factors == (classes.FACTOR,):
         factors = [Factor(classes.FACTOR, [], classes.WordClasses.learn(sentences))]
     else:
         factors = learn_factors(sentences, corpus.given_factors)
-    if factors and not corpus.given_factors:
-        pairs = [Pair(apply_factors(factors, pair.source), pair.target) for pair in pairs]
+    if not factors:
+        return factors, corpus.train
+    if not corpus.given_factors:
+        sentences = [apply_factors(factors, sentence) for sentence in sentences]
+    if corpus.settings.shuffle_tags:
+        sentences = shuffle_tags(sentences)
     for index, factor in enumerate(factors):
         # A tag that no training word has would keep its random embedding.
-        factor.tags = tags_in([pair.source for pair in pairs], index)
+        factor.tags = tags_in(sentences, index)
         kind = "induced word classes" if factor.name == classes.FACTOR else "tags"
         logger.info("factor %s: %d %s", factor.name, len(factor.tags), kind)
-    return factors, pairs
+    return factors, [
+        Pair(source, pair.target, pair.line, pair.domain)
+        for source, pair in zip(sentences, corpus.train, strict=True)
+    ]
 
 
 def _learn_subwords(pairs: Sequence[Pair], sizes: Sequence[int]) -> tuple[Subwords, Subwords]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_lowres.corpus.parallel import DOMAIN, Corpus
-from fairseq_lowres.factors.tagging import TAGGER_KIND
+from fairseq_lowres.factors.tagger_folder import TAGGER_KIND
 from fairseq_lowres.files import checksum
 from fairseq_lowres.folders import read_manifest
 
@@ -26,6 +26,11 @@ class DataSettings:
     clean: bool = True
     tagger: Path | None = None
     shuffle_tags: bool = False
+
+    @property
+    def factors_to_read(self) -> tuple[str, ...] | None:
+        """A tagger replaces whatever tags the corpus has."""
+        return () if self.tagger else self.factors
 
 
 def describe_request(corpora: dict[str, Corpus], settings: DataSettings) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Holding out the valid and test sets that a corpus lacks."""
 
-import random
+import hashlib
 from collections.abc import Sequence
 
 from fairseq_lowres.corpus.records import Pair, text_of
@@ -15,11 +15,11 @@ def hold_out(
 ) -> tuple[list[Pair], dict[str, list[Pair]]]:
     """Take these shares of the distinct sources; None asks for a small validation set.
 
-    Equal sources stay together, and the seed is fixed so that runs can be compared.
+    Equal sources stay together. They are drawn by their hash, so that a corpus with a few pairs
+    more or fewer gives nearly the same sets.
     """
     keys = [text_of(cleaner.source(pair.source)) if pair.target.strip() else "" for pair in pairs]
-    distinct = sorted(set(keys) - {""})
-    random.Random(0).shuffle(distinct)
+    distinct = sorted(set(keys) - {""}, key=lambda key: hashlib.sha256(key.encode()).digest())
     homes: dict[str, str] = {}
     for split, percent in percents.items():
         size = max(round(len(distinct) * (percent or VALID_PERCENT) / 100), 1)

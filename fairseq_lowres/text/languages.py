@@ -53,6 +53,14 @@ LANGUAGES = (
     Language("xnr", "Kangri", "xnr_Deva"),
 )
 
+# What a header written in the language itself calls it.
+_OWN_NAMES = {
+    "doi": ("डोगरी",),
+    "hi": ("हिंदी", "हिन्दी"),
+    "kn": ("ಕನ್ನಡ",),
+    "ks": ("کٲشُر",),
+    "tcy": ("ತುಳು",),
+}
 _BY_CODE = {code: row for row in LANGUAGES for code in (row.code, row.flores[:3])}
 
 
@@ -68,4 +76,5 @@ def names_of(code: str) -> set[str]:
     """What a table's header may call the language, in lower case."""
     language = find_language(code)
     names = {code, language.code, language.name, language.flores, language.flores[:3]}
+    names.update(_OWN_NAMES.get(language.code, ()))
     return {name.casefold() for name in names if name}
