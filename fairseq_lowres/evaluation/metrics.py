@@ -24,7 +24,7 @@ class Metric(NamedTuple):
 def _bleu_of(total: list[Any], order: int) -> float:
     matches, ngrams = total[2 : 2 + order], total[2 + WORD_ORDER : 2 + WORD_ORDER + order]
     return BLEU.compute_bleu(
-        matches, ngrams, total[0], total[1], smooth_method="exp", max_ngram_order=order
+        matches, ngrams, int(total[0]), int(total[1]), smooth_method="exp", max_ngram_order=order
     ).score
 
 

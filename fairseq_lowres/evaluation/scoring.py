@@ -26,20 +26,26 @@ class Scorer:
     def text(self, lines: Sequence[str]) -> Text:
         return Text(lines, self.handling)
 
+    def _segments(self, hypotheses: Sequence[str], *references: Sequence[str]) -> Segments:
+        if any(len(lines) != len(hypotheses) for lines in references):
+            raise ValueError("each hypothesis needs one line of each reference")
+        return Segments(self.text(hypotheses), list(map(self.text, references)))
+
     def statistics(
         self, hypotheses: Sequence[str], *references: Sequence[str]
     ) -> dict[str, np.ndarray]:
         """(segments, statistics) for each metric."""
-        if any(len(lines) != len(hypotheses) for lines in references):
-            raise ValueError("each hypothesis needs one line of each reference")
-        segments = Segments(self.text(hypotheses), list(map(self.text, references)))
+        segments = self._segments(hypotheses, *references)
         return {key: segments[metric.counting] for key, metric in self.metrics.items()}
 
-    def score(self, hypotheses: Sequence[str], *references: Sequence[str]) -> dict[str, float]:
+    def aggregate(self, segments: Segments) -> dict[str, float]:
         return {
-            key: self.metrics[key].score(rows.sum(axis=0).tolist())
-            for key, rows in self.statistics(hypotheses, *references).items()
+            key: metric.score(segments[metric.counting].sum(axis=0).tolist())
+            for key, metric in self.metrics.items()
         }
+
+    def score(self, hypotheses: Sequence[str], *references: Sequence[str]) -> dict[str, float]:
+        return self.aggregate(self._segments(hypotheses, *references))
 
     def signatures(self, references: int = 1) -> dict[str, str]:
         handling = self.handling
