@@ -52,7 +52,7 @@ def _titles(results: Results) -> list[str]:
     return [metric.title for metric in results.scorer.metrics.values()]
 
 
-def _tiny_notes(parts: Sequence[Part]) -> list[str]:
+def tiny_notes(parts: Sequence[Part]) -> list[str]:
     return [_TINY_NOTE] * any(part.is_tiny and part.size for part in parts)
 
 
@@ -67,13 +67,13 @@ def score_table(results: Results) -> Table:
     title += " (tiny)" * overall.is_tiny
     if unseen is None:
         rows = [[_label(system), *_cells(results, overall, system)] for system in systems]
-        return Table(title, ["System", *_titles(results)], rows, 1, notes + _tiny_notes([overall]))
+        return Table(title, ["System", *_titles(results)], rows, 1, notes + tiny_notes([overall]))
     rows = [
         [_label(system), f"{part.name} {count_cell(part)}", *_cells(results, part, system)]
         for system in systems
         for part in (overall, unseen)
     ]
-    notes += ["unseen: the source is not in the training data.", *_tiny_notes([overall, unseen])]
+    notes += ["unseen: the source is not in the training data.", *tiny_notes([overall, unseen])]
     return Table(title, ["System", "Sentences", *_titles(results)], rows, 2, notes)
 
 
@@ -96,7 +96,7 @@ def breakdown_table(results: Results, key: str) -> Table:
         for system in results.inputs.systems
     ]
     header = [title, "Sentences", "System", *_titles(results)]
-    return Table(f"By {title.lower()}", header, rows, 3, _tiny_notes(parts))
+    return Table(f"By {title.lower()}", header, rows, 3, tiny_notes(parts))
 
 
 def signatures(results: Results) -> list[str]:

@@ -1,0 +1,1 @@
+"""Human evaluation in spreadsheets."""

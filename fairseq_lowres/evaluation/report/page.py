@@ -1,0 +1,88 @@
+"""Filling the page's template."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from fairseq_lowres import __version__
+from fairseq_lowres.evaluation import summary
+from fairseq_lowres.evaluation.report.curves import MEASURES, Curves
+from fairseq_lowres.evaluation.report.sentences import sentence_records
+from fairseq_lowres.evaluation.results import Part, Results
+from fairseq_lowres.evaluation.table import Table
+from fairseq_lowres.files import replacing
+from fairseq_lowres.text.languages import find_language
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _bars(part: Part) -> dict[str, Any]:
+    return {
+        "name": part.name,
+        "count": summary.count_cell(part),
+        "tiny": part.is_tiny,
+        "scores": [
+            {key: [score.value, *(score.interval or ())] for key, score in scores.items()}
+            for scores in part.scores.values()
+        ],
+    }
+
+
+def _script_data(results: Results, curves: dict[str, Curves]) -> dict[str, Any]:
+    inputs = results.inputs
+    languages = list(map(find_language, (inputs.source_lang, inputs.lang)))
+    return {
+        "sourceLang": languages[0].code,
+        "lang": languages[1].code,
+        "variants": [pair for language in languages for pair in language.variants],
+        "systems": [
+            {"name": system.name, "copy": inputs.is_copy(system), "seeds": len(system.runs)}
+            for system in inputs.systems
+        ],
+        "breakdowns": [
+            {"title": results.breakdowns[key].title, "bins": list(map(_bars, parts))}
+            for key, parts in results.bins.items()
+        ],
+        "measures": list(MEASURES.items()),
+        "curves": list(curves.items()),
+        "sentences": sentence_records(results),
+    }
+
+
+def write_report(
+    path: Path,
+    results: Results,
+    title: str | None,
+    curves: dict[str, Curves],
+    audit: Sequence[Table],
+    ratings: Sequence[Table],
+) -> None:
+    inputs, script = results.inputs, _asset("charts.js") + _asset("sentences.js")
+    target = find_language(inputs.lang).name
+    source = "" if inputs.source_lang == "und" else find_language(inputs.source_lang).name
+    templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    page = templates.from_string(_asset("page.html")).render(
+        title=title or (f"{source} to {target}" if source else f"Translations into {target}"),
+        version=__version__,
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        metrics=results.scorer.metrics,
+        scores=summary.score_table(results),
+        differences=summary.difference_table(results) if results.pairs else None,
+        breakdowns=[summary.breakdown_table(results, key) for key in results.breakdowns],
+        signatures=summary.signatures(results),
+        audit=audit,
+        ratings=ratings,
+        data=_script_data(results, curves),
+    )
+    with replacing(path) as partial:
+        partial.write_text(page, "utf-8", newline="\n")
