@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from fairseq.models import FairseqEncoder, FairseqEncoderDecoderModel, FairseqIncrementalDecoder
-from omegaconf import DictConfig
 from torch import Tensor
 
 from fairseq_lowres.models.embeddings import EmbeddingConfig
@@ -57,18 +56,10 @@ class Decoder(FairseqIncrementalDecoder):
 
 
 class EncoderDecoder(FairseqEncoderDecoderModel):
-    nbest = 1
-    needs_stock_search = False
-
     def __init__(self, cfg: ModelConfig, encoder: Encoder, decoder: Decoder) -> None:
         super().__init__(encoder, decoder)
         mark_hidden_matrices(self, excluding=[encoder.embedding, decoder.embedding, decoder.output])
         self._cpu_bfloat16 = not cfg.no_cpu_bfloat16 and has_fast_bfloat16(torch.device("cpu"))
-
-    def prepare_for_inference_(self, cfg: DictConfig) -> None:
-        super().prepare_for_inference_(cfg)
-        self.nbest = cfg.generation.nbest
-        self.needs_stock_search = self.decoder.need_attn
 
     def forward(self, *inputs: Tensor, **named_inputs: Tensor) -> tuple[Tensor, dict[str, Any]]:
         """The weights stay in float32, and so does all but training."""

@@ -1,6 +1,5 @@
 """fairseq's generator with our quicker search, and a length limit for each sentence."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from torch import Tensor
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.models.base import EncoderDecoder
-from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, MARGIN, BeamSearch, Hypothesis
+from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch, Hypothesis
 from fairseq_lowres.models.decoding.torch_network import as_network
 
 __all__ = ["DEFAULT_BEAM", "adapt_generator"]
@@ -46,8 +45,6 @@ class QuickGenerator:
             stock.beam_size,
             stock.max_len_a,
             stock.max_len_b,
-            # The margin would leave fewer hypotheses than were asked for.
-            margin=MARGIN if self._model.nbest == 1 else math.inf,
             length_penalty=stock.len_penalty if stock.normalize_scores else 0,
             min_length=stock.min_len,
         )
@@ -61,7 +58,7 @@ class QuickGenerator:
         rows = sample["net_input"]["src_tokens"].cpu().numpy()
         sources = [row[row != self.stock.pad].tolist() for row in rows]
         found = self._search(as_network(self._model), sources)
-        return [list(map(_as_fairseqs, some[: self._model.nbest])) for some in found]
+        return [list(map(_as_fairseqs, some)) for some in found]
 
 
 def _as_fairseqs(hypothesis: Hypothesis) -> dict[str, Tensor]:
@@ -96,7 +93,8 @@ def _is_plain(generator: SequenceGenerator) -> bool:
         type(generator) is SequenceGenerator
         and generator.model.models_size == 1
         and isinstance(model, EncoderDecoder)
-        and not model.needs_stock_search
+        and next(model.parameters()).is_cpu
+        and not model.decoder.need_attn
         and (generator.temperature, generator.unk_penalty) == (1, 0)
         and generator.repeat_ngram_blocker is None
         and generator.lm_model is None

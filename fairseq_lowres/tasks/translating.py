@@ -10,9 +10,10 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq_lowres.corpus.records import Sentence
 from fairseq_lowres.data.dictionary import make_encoder
 from fairseq_lowres.encoding.codec import Codec
-from fairseq_lowres.models.decoding.beam import BATCH_TOKENS
 from fairseq_lowres.models.decoding.network import PAD, batch_by_length, left_padded
 from fairseq_lowres.models.decoding.sentences import translate_with
+
+BATCH_TOKENS = 4096
 
 
 def translate_sentences(

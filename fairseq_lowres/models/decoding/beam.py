@@ -1,7 +1,4 @@
-"""Beam search that spends nothing on hypotheses far behind the best.
-
-With an infinite margin it finds what fairseq's does.
-"""
+"""Beam search that finds what fairseq's does, with a length limit for each sentence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +14,7 @@ from fairseq_lowres.models.decoding.network import (
     Ids,
     Ints,
     Network,
+    Prediction,
     batch_by_length,
     left_padded,
     rank_in_group,
@@ -24,9 +22,6 @@ from fairseq_lowres.models.decoding.network import (
 
 # fairseq's default, so that its commands and ours agree when no option is given.
 DEFAULT_BEAM = 5
-# In nats. Chosen on validation sets, where a wider one gains no chrF.
-MARGIN = 2.0
-BATCH_TOKENS = 3000
 
 
 class Hypothesis(NamedTuple):
@@ -40,13 +35,17 @@ class BeamSearch:
     beam: int
     length_ratio: float
     length_slack: int
-    margin: float = MARGIN
     length_penalty: float = 1.0
     min_length: int = 1
 
+    def limit(self, source_length: int) -> int:
+        """The most tokens before the end mark."""
+        return int(self.length_ratio * source_length + self.length_slack)
+
     def __call__(self, network: Network, sources: Sequence[Ids]) -> list[list[Hypothesis]]:
         """Each source ends in the end mark, and gets up to `beam` hypotheses, best first."""
-        batches = list(batch_by_length([(len(ids), 1) for ids in sources], BATCH_TOKENS))
+        sizes = [(len(ids), self.beam) for ids in sources]
+        batches = list(batch_by_length(sizes, network.batch_tokens))
         results = network.run(
             lambda batch: self._search(network, left_padded([sources[at] for at in batch])), batches
         )
@@ -57,39 +56,35 @@ class BeamSearch:
 
     def _search(self, network: Network, sources: Ints) -> list[list[Hypothesis]]:
         count = len(sources)
-        limits = (self.length_ratio * (sources != PAD).sum(1) + self.length_slack).astype(int)
+        limits = np.array(list(map(self.limit, (sources != PAD).sum(1).tolist())))
         advance = network.start(sources, count * self.beam, limits.max() + 1)
         found: list[list[Hypothesis]] = [[] for _ in sources]
         counts = np.zeros(count, int)
-        best_scores = np.full(count, -np.inf, np.float32)
         # One row for each live hypothesis.
         owners = parents = np.arange(count)
         tokens, totals = np.full((count, 1), EOS), np.zeros((count, 1), np.float32)
         while len(owners):
             step = tokens.shape[1] - 1
-            log_probs = advance(parents, tokens[:, -1])
-            self._forbid(log_probs, step, limits[owners] <= step)
-            scale = (step + 1) ** self.length_penalty
-            # A finished hypothesis competes as if it went on with the same score.
-            leaders = best_scores * scale
-            np.fmax.at(leaders, owners, totals[:, -1] + log_probs.max(1))
-            parents, following = self._contenders(
-                log_probs, leaders[owners] - self.margin - totals[:, -1]
-            )
-            sums = totals[parents, -1] + log_probs[parents, following]
-            order = np.lexsort((-sums, owners[parents]))
-            parents, following, sums = parents[order], following[order], sums[order]
+            prediction = advance(parents, tokens[:, -1])
+            sums, following = self._continuations(prediction, step, limits[owners] <= step)
+            sums += totals[:, -1:]
+            parents, columns = np.nonzero(sums > -np.inf)
+            order = np.lexsort((-sums[parents, columns], owners[parents]))
+            # Even if every row ends, twice the beam leaves a whole beam to go on with.
+            order = order[rank_in_group(owners[parents]) < 2 * self.beam]
+            parents, columns = parents[order], columns[order]
             owners = owners[parents]
-            tokens = np.column_stack([tokens[parents], following])
-            totals = np.column_stack([totals[parents], sums])
+            tokens = np.column_stack([tokens[parents], following[parents, columns]])
+            totals = np.column_stack([totals[parents], sums[parents, columns]])
 
-            ended = following == EOS
+            ended = tokens[:, -1] == EOS
             for row in np.flatnonzero(ended & (rank_in_group(owners) < self.beam)).tolist():
-                owner, score = owners[row], float(sums[row]) / scale
-                if counts[owner] < self.beam:
-                    found[owner].append(Hypothesis(score, *_own(tokens[row], totals[row])))
+                if counts[owner := owners[row]] < self.beam:
                     counts[owner] += 1
-                    best_scores[owner] = max(best_scores[owner], score)
+                    score = float(totals[row, -1]) / (step + 1) ** self.length_penalty
+                    # A view would keep its whole batch alive.
+                    own = tokens[row, 1:].copy(), totals[row, 1:].copy()
+                    found[owner].append(Hypothesis(score, *own))
             live = np.flatnonzero(~ended & (counts[owners] < self.beam))
             live = live[rank_in_group(owners[live]) < self.beam]
             owners, parents, tokens, totals = (
@@ -99,22 +94,14 @@ class BeamSearch:
         nothing = Hypothesis(-np.inf, np.array([EOS]), np.full(1, -np.inf, np.float32))
         return [sorted(some, key=lambda one: -one.score) or [nothing] for some in found]
 
-    def _forbid(self, log_probs: Floats, step: int, full: np.ndarray) -> None:
-        log_probs[:, [BOS, PAD]] = -np.inf
-        log_probs[full, EOS + 1 :] = -np.inf
-        if step < self.min_length:
-            log_probs[~full, EOS] = -np.inf
-
-    def _contenders(self, log_probs: Floats, floors: Floats) -> tuple[Ints, Ints]:
-        """The rows and tokens above their row's floor."""
-        above = log_probs > floors[:, None]
-        # No row can supply more than a whole beam and an end mark.
-        most = self.beam + 1
-        if np.count_nonzero(above) > most * len(above):
-            above &= log_probs >= np.partition(log_probs, -most)[:, -most, None]
-        return np.divmod(np.flatnonzero(above), above.shape[1])
-
-
-def _own(tokens: Ints, totals: Floats) -> tuple[Ints, Floats]:
-    """Without the start, and copied, since a view would keep its whole batch alive."""
-    return tokens[1:].copy(), totals[1:].copy()
+    def _continuations(
+        self, prediction: Prediction, step: int, full: np.ndarray
+    ) -> tuple[Floats, Ints]:
+        """Each row's likeliest tokens, with minus infinity for those that it may not take."""
+        log_probs, tokens = prediction.best(self.beam + len((BOS, PAD, EOS)))
+        banned = (BOS, PAD, EOS) if step < self.min_length else (BOS, PAD)
+        log_probs[np.isin(tokens, banned) | full[:, None]] = -np.inf
+        if len(rows := np.flatnonzero(full)):
+            tokens[rows, 0] = EOS
+            log_probs[rows, 0] = prediction.of(rows, tokens[rows, 0])
+        return log_probs, tokens

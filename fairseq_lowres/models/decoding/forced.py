@@ -14,7 +14,8 @@ from fairseq_lowres.models.decoding.network import (
     left_padded,
 )
 
-BATCH_TOKENS = 20_000
+# Targets of one source share much, so more of them fit in a batch.
+SHARING = 3
 
 
 def score_targets(network: Network, sources: Sequence[Ids], targets: Sequence[Ids]) -> list[float]:
@@ -34,7 +35,8 @@ def score_targets(network: Network, sources: Sequence[Ids], targets: Sequence[Id
         sums = _score(network, [distinct[at] for at in batch], groups)
         return [pair for at in batch for pair in pairs[at]], sums
 
-    for scored, sums in network.run(score_batch, list(batch_by_length(sizes, BATCH_TOKENS))):
+    batches = list(batch_by_length(sizes, SHARING * network.batch_tokens))
+    for scored, sums in network.run(score_batch, batches):
         scores[scored] = sums
     return scores.tolist()
 
@@ -50,10 +52,9 @@ def _score(network: Network, sources: list[Ids], groups: list[list[Ids]]) -> np.
     parents, tokens = np.arange(len(sources)), np.full(len(sources), EOS)
     live, rows = np.arange(len(targets)), parents.repeat(list(map(len, groups)))
     for step, column in enumerate(wanted.T):
-        log_probs = advance(parents, tokens)
-        sums[live] += log_probs[rows, column[live]]
+        sums[live] += advance(parents, tokens).of(rows, column[live])
         going_on = lengths[live] > step + 1
-        live, vocabulary = live[going_on], log_probs.shape[1]
+        live, vocabulary = live[going_on], column.max() + 1
         prefixes, rows = np.unique(rows[going_on] * vocabulary + column[live], return_inverse=True)
         parents, tokens = np.divmod(prefixes, vocabulary)
     return sums

@@ -15,12 +15,25 @@ Result = TypeVar("Result")
 # The same in every fairseq dictionary.
 BOS, PAD, EOS, UNK = range(4)
 
-# Takes (parents, tokens): each new row continues a row of the call before, or at first a source,
-# with one token. Returns the log-probabilities of the next token, (rows, vocabulary).
-Advance = Callable[[Ints, Ints], Floats]
+
+class Prediction(Protocol):
+    """The log-probabilities of each row's next token, left where they were computed."""
+
+    def of(self, rows: Ints, tokens: Ints) -> Floats: ...
+
+    def best(self, count: int) -> tuple[Floats, Ints]:
+        """Up to `count` for each row, in any order, and their tokens."""
+        ...
+
+
+# Takes (parents, tokens): each new row continues a row of the call before, or at first a source.
+Advance = Callable[[Ints, Ints], Prediction]
 
 
 class Network(Protocol):
+    # The best size of a batch, as rows times their length.
+    batch_tokens: int
+
     def start(self, sources: Ints, rows: int, steps: int) -> Advance:
         """`sources` is padded on the left. `rows` and `steps` are the most that will be asked."""
         ...

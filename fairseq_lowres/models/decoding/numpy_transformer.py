@@ -32,7 +32,13 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _Stack:
+def thread_count() -> int:
+    """As many as BLAS has, which follows the usable cores and OMP_NUM_THREADS."""
+    with _BLAS_IN_USE:
+        return max((library["num_threads"] for library in _blas().info()), default=1)
+
+
+class Stack:
     """The encoder's or the decoder's layers, on (rows, width) arrays."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray], side: str) -> None:
@@ -43,6 +49,12 @@ class _Stack:
         }
         self.heads, self.layers = int(self.weights["heads"]), int(self.weights["layers"])
         self.post_norm = "norm.weight" not in self.weights
+
+    def source_tables(self) -> list[Floats]:
+        """The embeddings of the words, then of each factor."""
+        factors = sum(name.startswith("embedding.factors.") for name in self.weights)
+        names = "words", *(f"factors.{factor}" for factor in range(factors))
+        return [self.weights[f"embedding.{name}.weight"] for name in names]
 
     def linear(self, name: str, states: Floats) -> Floats:
         result = states @ self.weights[f"{name}.weight"].T
@@ -75,7 +87,7 @@ class _Stack:
         return states if self.post_norm else self.norm("norm", states)
 
 
-def _add_positions(embedded: Floats, positions: Ints) -> Floats:
+def add_positions(embedded: Floats, positions: Ints) -> Floats:
     width = embedded.shape[-1]
     rates = 10_000 ** -np.linspace(0, 1, width // 2, dtype=np.float32)
     angles = positions[..., None].astype(np.float32) * rates
@@ -100,21 +112,21 @@ def _attend(queries: Floats, keys: Floats, values: Floats, hidden: Floats | None
 
 
 class NumpyTransformer:
+    batch_tokens = 5000
+
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._encoder, self._decoder = _Stack(arrays, "encoder"), _Stack(arrays, "decoder")
+        self._encoder, self._decoder = Stack(arrays, "encoder"), Stack(arrays, "decoder")
 
     def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         """These products are too small to share out, so each of BLAS's threads takes a batch."""
-        with _BLAS_IN_USE:
-            threads = max((library["num_threads"] for library in _blas().info()), default=1)
-            with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-                return list(pool.map(work, batches))
+        with ThreadPoolExecutor(thread_count()) as pool, _BLAS_IN_USE, _blas().limit(limits=1):
+            return list(pool.map(work, batches))
 
     def start(self, sources: Ints, rows: int, steps: int) -> Advance:
         real = sources != PAD
         padding = np.where(real, np.float32(0), np.float32(-np.inf))
         encoder = self._encoder
-        states = _add_positions(self._embed(sources), real.cumsum(1) - 1).reshape(real.size, -1)
+        states = add_positions(self._embed(sources), real.cumsum(1) - 1).reshape(real.size, -1)
         for layer in range(encoder.layers):
             name = f"attention.{layer}"
             parts = encoder.enter(name, "query_key_value", states)
@@ -126,22 +138,34 @@ class NumpyTransformer:
         return _Decoding(self._decoder, encoder.finish(states), padding, rows, steps).advance
 
     def _embed(self, ids: Ints) -> Floats:
-        weights, parts = self._encoder.weights, []
-        factors = sum(name.startswith("embedding.factors.") for name in weights)
-        for name in ("words", *(f"factors.{factor}" for factor in range(factors))):
-            table = weights[f"embedding.{name}.weight"]
+        parts = []
+        for table in self._encoder.source_tables():
             ids, own = np.divmod(ids, len(table))
             parts.append(table[own])
-        if "embedding.projection.weight" in weights:
+        if "embedding.projection.weight" in self._encoder.weights:
             return self._encoder.linear("embedding.projection", np.concatenate(parts, axis=-1))
         return sum(parts[1:], parts[0])
+
+
+class _Prediction:
+    def __init__(self, logits: Floats) -> None:
+        logits -= logits.max(1, keepdims=True)
+        self._logits, self._log_sums = logits, np.log(np.einsum("ij->i", np.exp(logits)))
+
+    def of(self, rows: Ints, tokens: Ints) -> Floats:
+        return self._logits[rows, tokens] - self._log_sums[rows]
+
+    def best(self, count: int) -> tuple[Floats, Ints]:
+        first = max(self._logits.shape[1] - count, 0)
+        tokens = self._logits.argpartition(first)[:, first:]
+        return self.of(np.arange(len(tokens))[:, None], tokens), tokens
 
 
 class _Decoding:
     """Each row has a slot for its past, which one of its children inherits without a copy."""
 
     def __init__(
-        self, decoder: _Stack, source: Floats, padding: Floats, rows: int, steps: int
+        self, decoder: Stack, source: Floats, padding: Floats, rows: int, steps: int
     ) -> None:
         self._decoder, self._padding = decoder, padding
         head = decoder.heads, decoder.weights["embedding.weight"].shape[1] // decoder.heads
@@ -155,12 +179,12 @@ class _Decoding:
         self._slots = self._owners = np.arange(len(padding))
         self._step = 0
 
-    def advance(self, parents: Ints, tokens: Ints) -> Floats:
+    def advance(self, parents: Ints, tokens: Ints) -> _Prediction:
         decoder, step, rows = self._decoder, self._step, len(parents)
         self._move(parents)
         places = self._group()
         embedded = decoder.weights["embedding.weight"][tokens[self._slots.argsort()]]
-        states = _add_positions(embedded, np.array(step))
+        states = add_positions(embedded, np.array(step))
         for layer, memory in enumerate(self._memories):
             name = f"attention.{layer}"
             parts = decoder.enter(name, "query_key_value", states)
@@ -177,10 +201,7 @@ class _Decoding:
             context = _attend(queries, memory[:, :, 0], memory[:, :, 1], self._padding)
             states = decoder.feed_forward(layer, decoder.leave(name, states, context[places]))
         self._step += 1
-        logits = decoder.linear("output", decoder.finish(states[self._slots]))
-        logits -= logits.max(1, keepdims=True)
-        logits -= np.log(np.einsum("ij->i", np.exp(logits)))[:, None]
-        return logits
+        return _Prediction(decoder.linear("output", decoder.finish(states[self._slots])))
 
     def _move(self, parents: Ints) -> None:
         """Fills the first slots, and no others, with the new rows."""

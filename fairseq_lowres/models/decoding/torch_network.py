@@ -27,7 +27,21 @@ def transformer_arrays(model: SmallTransformer) -> dict[str, np.ndarray]:
     return arrays
 
 
+class _Prediction:
+    def __init__(self, logits: torch.Tensor) -> None:
+        self._log_probs = logits.log_softmax(1, dtype=torch.float32)
+
+    def of(self, rows: Ints, tokens: Ints) -> Floats:
+        return self._log_probs[rows, tokens].cpu().numpy()
+
+    def best(self, count: int) -> tuple[Floats, Ints]:
+        best = self._log_probs.topk(min(count, self._log_probs.size(1)), sorted=False)
+        return best.values.cpu().numpy(), best.indices.cpu().numpy()
+
+
 class TorchNetwork:
+    batch_tokens = 15_000
+
     def __init__(self, model: BaseFairseqModel) -> None:
         self._model = model
 
@@ -45,7 +59,7 @@ class TorchNetwork:
         if isinstance(model, EncoderDecoder):
             encoded, state = encoded | {"beam": 1}, {}
 
-        def advance(parents: Ints, tokens: Ints) -> Floats:
+        def advance(parents: Ints, tokens: Ints) -> _Prediction:
             nonlocal encoded, prefixes
             order, last = (torch.as_tensor(part, device=device) for part in (parents, tokens))
             encoded = model.encoder.reorder_encoder_out(encoded, order)
@@ -53,6 +67,6 @@ class TorchNetwork:
                 model.decoder.reorder_incremental_state_scripting(state, order)
             prefixes = torch.column_stack([prefixes[order], last])
             logits, _ = model.decoder(prefixes, encoder_out=encoded, incremental_state=state)
-            return logits[:, -1].float().log_softmax(1).cpu().numpy()
+            return _Prediction(logits[:, -1])
 
         return advance

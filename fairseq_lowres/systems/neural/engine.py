@@ -1,10 +1,9 @@
 """A neural model folder that searches and scores. Transformers on a CPU need no torch."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -18,33 +17,60 @@ from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch
 from fairseq_lowres.models.decoding.forced import score_targets
 from fairseq_lowres.models.decoding.network import EOS, UNK, Network
 from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer
+from fairseq_lowres.systems.neural.compiled import CompiledSearch
 
 ARRAYS_FILE = "model.npz"
 SYMBOLS_FILE = "symbols.json"
-# torch's own test takes a second to import, so it is asked only where a driver is loaded.
+# Importing torch to ask for a GPU takes a second, so that is done only where a driver is loaded.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 
 
 class Engine:
     """Sources are tokens as `Codec.encode` gives them. Targets are pieces, without an end mark."""
 
-    def __init__(self, network: Network, search: BeamSearch, symbols: dict[str, list]) -> None:
-        self._network, self._search = network, search
+    def __init__(self, folder: Path, search: BeamSearch, cpu: bool, int8: bool) -> None:
+        self._folder, self._search, self._cpu = folder, search, cpu
+        symbols = read_json(folder / SYMBOLS_FILE)
         self._pieces = symbols["target"]
         self._words, self._piece_ids, *self._tags = (
             {symbol: index for index, symbol in enumerate(names)}
             for names in (symbols["source"], self._pieces, *symbols["tags"])
         )
         self._source_id = lru_cache(maxsize=2**16)(self._pack)
+        self._compiled = None
+        if cpu and (folder / ARRAYS_FILE).is_file():
+            sizes = [len(ids) for ids in (self._words, *self._tags)]
+            self._compiled = CompiledSearch(folder, sizes, int8)
+        elif int8:
+            raise UserError(f"{folder} holds no Transformer; only those run in 8 bits")
+
+    @cached_property
+    def _network(self) -> Network:
+        if self._compiled:
+            with np.load(self._folder / ARRAYS_FILE, allow_pickle=False) as arrays:
+                return NumpyTransformer(dict(arrays))
+        # Importing fairseq turns on debug logging for the whole program, unless it has a handler.
+        guard = logging.NullHandler()
+        logging.root.addHandler(guard)
+        try:
+            from fairseq_lowres.systems.neural.checkpoints import load_network
+        finally:
+            logging.root.removeHandler(guard)
+        return load_network(self._folder, self._cpu)
 
     def search(self, sources: Sequence[Sequence[str]], nbest: int = 1) -> list[list[list[str]]]:
         """Each source's translations, best first. The beam is widened to `nbest` if need be."""
-        search = self._search
-        if nbest > 1:
-            search = replace(search, beam=max(search.beam, nbest), margin=math.inf)
+        search = replace(self._search, beam=max(self._search.beam, nbest))
+        ids = self._source_ids(sources)
+        # CTranslate2 draws twice the beam from the vocabulary.
+        fits = 2 * search.beam <= len(self._pieces)
+        found = self._compiled(search, ids) if self._compiled and fits else {}
+        if left := [at for at in range(len(ids)) if at not in found]:
+            for at, some in zip(left, search(self._network, [ids[at] for at in left]), strict=True):
+                found[at] = [one.tokens[:-1].tolist() for one in some]
         return [
-            [[self._pieces[index] for index in one.tokens[:-1].tolist()] for one in some[:nbest]]
-            for some in search(self._network, self._source_ids(sources))
+            [[self._pieces[index] for index in target] for target in found[at][:nbest]]
+            for at in range(len(ids))
         ]
 
     def score(
@@ -69,23 +95,12 @@ class Engine:
         return packed
 
 
-def open_engine(folder: Path, codec: Codec, beam: int | None = None, cpu: bool = False) -> Engine:
+def open_engine(
+    folder: Path, codec: Codec, beam: int | None = None, cpu: bool = False, int8: bool = False
+) -> Engine:
+    """`int8` searches on the CPU with weights of 8 bits, which changes some translations."""
     if beam is not None and beam < 1:
         raise UserError(f"the beam must be at least 1, not {beam}")
     search = BeamSearch(beam or DEFAULT_BEAM, codec.lengths.target_ratio, LENGTH_SLACK)
-    return Engine(_open_network(folder, cpu), search, read_json(folder / SYMBOLS_FILE))
-
-
-def _open_network(folder: Path, cpu: bool) -> Network:
-    cpu = cpu or not any(Path(driver).exists() for driver in _GPU_DRIVERS)
-    if cpu and (folder / ARRAYS_FILE).is_file():
-        with np.load(folder / ARRAYS_FILE, allow_pickle=False) as arrays:
-            return NumpyTransformer(dict(arrays))
-    # Importing fairseq turns on debug logging for the whole program, unless a handler is there.
-    guard = logging.NullHandler()
-    logging.root.addHandler(guard)
-    try:
-        from fairseq_lowres.systems.neural.checkpoints import load_network
-    finally:
-        logging.root.removeHandler(guard)
-    return load_network(folder, cpu)
+    cpu = cpu or int8 or not any(Path(driver).exists() for driver in _GPU_DRIVERS)
+    return Engine(folder, search, cpu, int8)

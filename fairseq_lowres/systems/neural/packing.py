@@ -15,6 +15,7 @@ from fairseq_lowres.models.decoding.torch_network import transformer_arrays
 from fairseq_lowres.models.transformer import SmallTransformer
 from fairseq_lowres.systems.neural.checkpoints import WEIGHTS_FILE, average, build_model, open_task
 from fairseq_lowres.systems.neural.engine import ARRAYS_FILE, SYMBOLS_FILE
+from fairseq_lowres.systems.neural.exporting import export
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +46,9 @@ def write_model(data: Path, checkpoints: Sequence[Path], stage: Path) -> dict[st
     write_json(stage / SYMBOLS_FILE, symbols)
     model = build_model(checkpoint, task)
     if isinstance(model, SmallTransformer):
-        np.savez(stage / ARRAYS_FILE, **transformer_arrays(model))
+        arrays: dict[str, Any] = transformer_arrays(model)
+        np.savez(stage / ARRAYS_FILE, **arrays)
+        export(arrays, stage)
     cfg = checkpoint["cfg"]
     settings = {part: _plain(cfg[part]) for part in _RECORDED_SETTINGS}
     settings["batch"] = {key: cfg["dataset"][key] for key in ("max_tokens", "batch_size")}

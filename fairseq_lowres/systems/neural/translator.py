@@ -9,11 +9,11 @@ from fairseq_lowres.systems.neural.engine import open_engine
 
 
 class NeuralTranslator:
-    def __init__(self, folder: Path, beam: int | None, cpu: bool) -> None:
+    def __init__(self, folder: Path, beam: int | None, cpu: bool, int8: bool = False) -> None:
         self._codec = Codec.load(folder)
         self.source_lang, self.target_lang = self._codec.source_lang, self._codec.target_lang
         self.factors = self._codec.factor_names
-        self._engine = open_engine(folder, self._codec, beam, cpu)
+        self._engine = open_engine(folder, self._codec, beam, cpu, int8)
 
     def translate(
         self, lines: Iterable[str], *, name: str = "input", first_line: int = 1

@@ -1,0 +1,64 @@
+"""Beam search in CTranslate2, which finds what ours does and is quicker."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import ctranslate2
+
+from fairseq_lowres.models.decoding.beam import BeamSearch
+from fairseq_lowres.models.decoding.network import EOS, Ids, batch_by_length
+from fairseq_lowres.models.decoding.numpy_transformer import thread_count
+
+POSITIONS = 1024
+# Hypotheses times source tokens. Larger batches fall out of the CPU's cache.
+BATCH_TOKENS = 3000
+_FACTOR_SEPARATOR = "￨"
+
+
+class CompiledSearch:
+    def __init__(self, folder: Path, table_sizes: Sequence[int], int8: bool) -> None:
+        self._translator = ctranslate2.Translator(
+            str(folder),
+            compute_type="int8" if int8 else "float32",
+            inter_threads=thread_count(),
+            intra_threads=1,
+        )
+        self._table_sizes = table_sizes
+        self._symbol = lru_cache(maxsize=2**16)(self._unpack)
+
+    def __call__(self, search: BeamSearch, sources: Sequence[Ids]) -> dict[int, list[list[int]]]:
+        """The hypotheses, without end marks, under their source's index.
+
+        A source is left out if it met a rule that CTranslate2 lacks: it has one length limit
+        for a batch, and bans a token only by changing the others' probabilities.
+        """
+        limits = [search.limit(len(ids)) for ids in sources]
+        fitting = [at for at, limit in enumerate(limits) if limit < POSITIONS]
+        sizes = [(len(sources[at]), search.beam) for at in fitting]
+        jobs = []
+        for batch in batch_by_length(sizes, BATCH_TOKENS):
+            indices = [fitting[at] for at in batch]
+            results = self._translator.translate_batch(
+                [list(map(self._symbol, sources[at])) for at in indices],
+                beam_size=search.beam,
+                num_hypotheses=search.beam,
+                max_input_length=0,
+                min_decoding_length=0,
+                max_decoding_length=limits[indices[0]],
+                asynchronous=True,
+            )
+            jobs += zip(indices, results, strict=True)
+        found = {}
+        for at, job in jobs:
+            hypotheses = [list(map(int, symbols)) for symbols in job.result().hypotheses]
+            if all(0 < len(ids) < limits[at] and min(ids) > EOS for ids in hypotheses):
+                found[at] = hypotheses
+        return found
+
+    def _unpack(self, packed: int) -> str:
+        parts = []
+        for size in self._table_sizes:
+            packed, part = divmod(packed, size)
+            parts.append(str(part))
+        return _FACTOR_SEPARATOR.join(parts)
