@@ -1,5 +1,9 @@
+import gzip
+
 import pytest
 from helpers import write
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fairseq_lowres.corpus.lines import read_aligned, read_lines
 from fairseq_lowres.corpus.parallel import Corpus
@@ -44,6 +48,39 @@ def test_old_mac_line_ends_are_named_as_the_cause(tmp_path):
 def test_blank_lines_after_the_end_change_nothing(tmp_path):
     files = write(tmp_path / "a", ["a", ""]), write(tmp_path / "b", ["x", "y", "", " "])
     assert read_aligned(*files) == [["a", ""], ["x", "y"]]
+
+
+@given(
+    st.lists(st.text("ಅa \t\r\x0b\x85\u2028", max_size=4).map("{}.".format), min_size=1),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_lines_survive_any_way_of_saving(tmp_path_factory, lines, end, encoding, closed, zipped):
+    content = (end.join(lines) + end * closed).encode(encoding)
+    path = tmp_path_factory.getbasetemp() / ("lines" + ".gz" * zipped)
+    path.write_bytes(gzip.compress(content) if zipped else content)
+    assert read_lines(path) == lines
+
+
+def test_a_prefix_finds_gzipped_sides_and_their_domains(tmp_path):
+    for ending in ("kn", "tcy", "domain"):
+        (tmp_path / f"a.{ending}.gz").write_bytes(gzip.compress(ending.encode()))
+    (pair,) = read_pairs(Corpus.locate([tmp_path / "a"], "kn", "tcy"), None)
+    assert (pair.source, pair.target, pair.domain) == ([Word("kn")], "tcy", "domain")
+
+
+def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(UserError, match="line 2: longer than the limit of 1,000,000 bytes"):
+        read_lines(write(tmp_path / "wide", ["a", "b" * 10**6 + "c"]))
+    monkeypatch.setattr("fairseq_lowres.corpus.lines.MAX_LINES", 3)
+    monkeypatch.setattr("fairseq_lowres.corpus.lines.MAX_FILE_BYTES", 100)
+    assert read_lines(write(tmp_path / "full", "abc")) == ["a", "b", "c"]
+    (tmp_path / "large.gz").write_bytes(gzip.compress(b"a" * 101))
+    for path in (write(tmp_path / "long", "abcd"), tmp_path / "large.gz"):
+        with pytest.raises(UserError, match="past the limit of 3 lines or 100 bytes"):
+            read_lines(path)
 
 
 def sources(folder, lines, factors=None, **tags):

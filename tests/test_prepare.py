@@ -19,6 +19,7 @@ from helpers import (
 
 from fairseq_lowres.data.dictionary import FactoredDictionary, load_dictionary
 from fairseq_lowres.data.sampling import FlatSentences, SubwordSampler
+from fairseq_lowres.preparation.splitting import assign_splits
 
 LANGS = ["-s", "kn", "-t", "tcy"]
 
@@ -118,6 +119,33 @@ def test_held_out_sources_are_not_in_training(tmp_path):
     assert sum(len(set(part)) for part in parts) == 50
 
 
+def test_a_table_with_a_tag_column_gives_the_same_data(sample, data, tmp_path):
+    options = []
+    for split in ("train", "valid", "test"):
+        rows = ["POS\tRight\tLeft"]
+        for line, target in zip(*(read(sample / f"{split}.{x}") for x in LANGS[1::2]), strict=True):
+            tags = " ".join(word.split("|")[0] for word in line.split())
+            rows.append(f"{tags}\t{target}\t{strip_tags(line)}")
+        options += [f"--{split}", write(tmp_path / f"{split}.tsv", rows)]
+    options += ["--columns", "left,right", "--factors", "pos", "--vocab-size", 200]
+    lowres("prepare", *LANGS, *options, "--out", tmp_path / "bin")
+    assert binaries(tmp_path / "bin") == binaries(data)
+
+
+def test_a_small_validation_set_hardly_changes_with_a_few_more_pairs():
+    sources = [f"sentence {n}" for n in range(20_000)]
+    before, after = (
+        {
+            source
+            for source, home in zip(part, assign_splits(part, {"valid": None}), strict=True)
+            if home == "valid"
+        }
+        for part in (sources[100:], sources)
+    )
+    assert len(before) == len(after) == 500
+    assert len(before & after) > 490
+
+
 def test_unseen_tags_are_counted_and_untagged_sets_are_tagged(sample, tmp_path, caplog):
     valid = write_corpus(tmp_path / "valid", [("NEW|ರಾಮನು NEW|ಇಂದು N__NN|ಮನೆಗೆ", "ರಾಮೆ")])
     test = write_corpus(tmp_path / "test", [("ರಾಮನು ಇಂದು ಮನೆಗೆ", "ರಾಮೆ")])
@@ -172,13 +200,14 @@ def test_packed_ids_may_pass_32_bits(tmp_path):
 def test_sampled_pieces_spell_the_same_words_with_the_same_tags(data):
     dictionary = load_dictionary(data / "dict.kn.txt")
     sentences = [dictionary.encode_line(line) for line in read(data / "segmented/test.kn")]
-    sampler = SubwordSampler(sentences, dictionary, dropout=0.2)
+    sampler = SubwordSampler(dictionary, dropout=0.2)
 
     def letters(ids):
         tokens = [dictionary[packed].split("|") for packed in ids.tolist()[:-1]]
         return [(tag, letter) for tag, piece in tokens for letter in piece]
 
-    first, again, other = (sampler.sample(np.random.default_rng(seed)) for seed in (1, 1, 2))
+    flat = FlatSentences.of(sentences)
+    first, again, other = (sampler.sample(flat, np.random.default_rng(seed)) for seed in (1, 1, 2))
     assert first.sizes.sum() > 1.5 * sum(map(len, sentences))
     assert first.ids.tolist() == again.ids.tolist() != other.ids.tolist()
     for at, sentence in enumerate(sentences):
@@ -207,6 +236,11 @@ def test_an_output_folder_is_never_mixed_or_overwritten(sample, data, tmp_path):
         ("--train a.kn", "two line-aligned files"),
         ("--train a --factors pos", "a.pos does not exist"),
         ("--train blank", "no sentence pair is left"),
+        ("--train a.csv b.csv", "or one .tsv"),
+        ("--train a --shuffle-tags", "no tags for --shuffle-tags"),
+        ("--train a --factors pos,classes", "name it alone"),
+        ("--train a --factors pos --tagger t", "leave out --factors"),
+        ("--train a --columns 1,01", "not two headings or numbers"),
         ("--train a --split 80/10", "three shares"),
     ],
 )

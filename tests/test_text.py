@@ -9,6 +9,7 @@ from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import LANGUAGES, find_language
 from fairseq_lowres.text.normalization import fold, normalize, precomposed_habits
 from fairseq_lowres.text.profiles import PROFILES
+from fairseq_lowres.text.scripts import main_script, transliteration, usual_script
 from fairseq_lowres.text.subwords import Subwords
 from fairseq_lowres.text.tokenization import tokenize
 
@@ -106,6 +107,26 @@ def test_profiles_clean_as_their_papers_do_and_keep_words_in_place(profile, side
     words = getattr(PROFILES[profile], side)(text.split())
     assert len(words) == len(text.split())
     assert " ".join(filter(None, words)) == expected
+
+
+def test_the_main_script_is_that_of_most_letters():
+    assert main_script(["ಮನೆಯಲ್ಲಿ TV", "12345 ..."]) == usual_script(find_language("tcy")) == "Kannada"
+    assert main_script(["12 ।"]) == ""
+    assert all(map(usual_script, LANGUAGES))
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "text", "expected"),
+    [
+        ("Devanagari", "Kannada", "राम १।", "ರಾಮ ೧।"),
+        ("Gurmukhi", "Devanagari", "ਪੰਜਾਬ", "पंजाब"),
+        ("Malayalam", "Kannada", "അവൻ", "ಅವನ್"),
+        ("Devanagari", "Bengali", "वन", "বন"),
+        ("Arabic", "Latin", "کٲشُر", "کٲشُر"),
+    ],
+)
+def test_transliteration_writes_only_letters_that_exist(source, target, text, expected):
+    assert text.translate(str.maketrans(transliteration(source, target))) == expected
 
 
 def test_subwords_give_the_text_back():

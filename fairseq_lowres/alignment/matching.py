@@ -6,7 +6,7 @@ that it has seen, however wrong.
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import regex
@@ -75,7 +75,7 @@ class Matcher:
             ]
 
         def cut(line: str) -> Iterable[str]:
-            return [part for word in line.split() for part in stems(word)]
+            return chain.from_iterable(map(stems, line.split()))
 
         self.size = len(sources)
         both, words = number_words(cut(line) for side in (sources, targets) for line in side)

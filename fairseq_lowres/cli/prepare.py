@@ -1,6 +1,7 @@
 """Binarize a corpus for fairseq-train and fairseq-generate."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from fairseq_lowres.cli.arguments import (
@@ -21,6 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    # A corpus is millions of records with no cycles, and looking for some takes a tenth longer.
+    gc.disable()
+    try:
+        _prepare(args)
+    finally:
+        gc.enable()
+
+
+def _prepare(args: argparse.Namespace) -> None:
     from fairseq_lowres.preparation.prepare import prepare, prepare_like
 
     if not args.like:

@@ -69,6 +69,14 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
+def read_records(path: Path) -> list[str]:
+    """The lines of a table or a treebank, in which a lone CR is a space."""
+    lines = read_lines(path)
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise UserError(f"{path}: a lone CR does not end a line; save it with LF or CRLF")
+    return [line.replace("\r", " ") for line in lines]
+
+
 def read_aligned(*paths: Path) -> list[list[str]]:
     """The lines of files that must be equally long. A few blank ones may trail past the end."""
     files = [read_lines(path) for path in paths]

@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import ParseError
 
-from fairseq_lowres.corpus.lines import MAX_LINE_BYTES, check_size, open_bytes, read_lines
+from fairseq_lowres.corpus.lines import MAX_LINE_BYTES, check_size, open_bytes, read_records
 from fairseq_lowres.errors import UserError
-
 
 KEYS_LINE = 0  # of the header that is made from the keys of JSON objects
 _SAMPLED_LINES = 500
@@ -58,14 +57,6 @@ def _rows(numbered: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
     return [row for row in rows if any(row.cells)]
 
 
-def _table_lines(path: Path) -> list[str]:
-    lines = read_lines(path)
-    if len(lines) == 1 and "\r" in lines[0]:
-        raise UserError(f"{path}: a lone CR does not end a line; save it with LF or CRLF")
-    # The csv module would end a row there.
-    return [line.replace("\r", " ") for line in lines]
-
-
 def _csv_reader(lines: list[str], delimiter: str, strict: bool) -> Any:
     csv.field_size_limit(MAX_LINE_BYTES)
     text = (f"{line}\n" for line in lines)
@@ -84,19 +75,19 @@ def _split_quoted(path: Path, lines: list[str], delimiter: str) -> Iterator[tupl
         ) from None
 
 
-def _count_even_rows(lines: list[str], delimiter: str) -> int:
-    """The real delimiter gives the most rows of one width. Punctuation gives ragged ones."""
+def _share_of_even_rows(lines: list[str], delimiter: str) -> float:
+    """The real delimiter gives rows of one width, and punctuation gives ragged ones."""
     widths: Counter[int] = Counter()
     with suppress(csv.Error):  # reported when the whole file is read
         widths.update(map(len, _csv_reader(lines[:_SAMPLED_LINES], delimiter, strict=False)))
-    return max((rows for width, rows in widths.items() if width > 1), default=0)
+    return max((rows / widths.total() for width, rows in widths.items() if width > 1), default=0)
 
 
 def _read_csv(path: Path) -> list[Grid]:
-    lines = _table_lines(path)
-    scores = Counter({delimiter: _count_even_rows(lines, delimiter) for delimiter in ",;\t"})
-    (best, rows), (second, as_many) = scores.most_common(2)
-    if rows and rows == as_many:
+    lines = read_records(path)
+    shares = {delimiter: _share_of_even_rows(lines, delimiter) for delimiter in ",;\t"}
+    best, second, _ = sorted(shares, key=shares.__getitem__, reverse=True)
+    if shares[best] == shares[second] > 0:
         raise UserError(f"{path} splits evenly at both {best!r} and {second!r}; add a header")
     return [Grid(str(path), _rows(_split_quoted(path, lines, best)), delimited=True)]
 
@@ -129,7 +120,12 @@ def _is_quoted_by_spreadsheet(lines: list[str]) -> bool:
 
 
 def _read_tsv(path: Path) -> list[Grid]:
-    lines = _table_lines(path)
+    lines = read_records(path)
+    if lines and not any("\t" in line for line in lines):
+        raise UserError(
+            f"{path} has no tabs; name it .csv if it has commas or semicolons between its columns, "
+            "or give two line-aligned files"
+        )
     plain = enumerate((line.split("\t") for line in lines), 1)
     numbered = _split_quoted(path, lines, "\t") if _is_quoted_by_spreadsheet(lines) else plain
     return [Grid(str(path), _rows(numbered), delimited=True)]
@@ -173,7 +169,7 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 def _read_json_lines(path: Path) -> list[Grid]:
     keys: dict[str, None] = {}
     numbered = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_records(path), 1):
         if not line.strip():
             continue
         try:

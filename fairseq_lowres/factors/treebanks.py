@@ -6,7 +6,7 @@ from pathlib import Path
 from string import digits
 from typing import Any, NamedTuple
 
-from fairseq_lowres.corpus.lines import read_lines
+from fairseq_lowres.corpus.lines import read_records
 from fairseq_lowres.corpus.records import Sentence, Word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import count_inline_factors, normalize_tag, parse_inline
@@ -28,7 +28,7 @@ class _Node(NamedTuple):
 
 def read_treebank(path: Path, factors: Sequence[str]) -> list[Sentence]:
     """Each word has one tag for each factor. A word that the file leaves untagged has `NO_TAG`."""
-    lines = read_lines(path)
+    lines = read_records(path)
     if any(line.lstrip().lower().startswith("<sentence") for line in lines):
         if len(factors) > 1:
             raise UserError(f"{path} has one tag for each word; name one factor")
@@ -106,6 +106,10 @@ def _read_conllu(lines: Sequence[str], factors: Sequence[str], path: Path) -> It
             tokens.append(token)
 
 
+def _join(tags: Sequence[str]) -> str:
+    return NO_TAG if {*tags} == {NO_TAG} else normalize_tag("+".join(tags)).replace(" ", "_")
+
+
 def _surface_words(tokens: Sequence[dict[str, Any]], factors: Sequence[str]) -> Iterator[Word]:
     """Raw text has a multiword token, not its parts, so it gets their tags joined by `+`."""
     words = {token["id"]: token for token in tokens if isinstance(token["id"], int)}
@@ -116,6 +120,5 @@ def _surface_words(tokens: Sequence[dict[str, Any]], factors: Sequence[str]) -> 
             first, sign, last = token["id"]
             covered = range(first, min(last, len(tokens)) + 1 if sign == "-" else 0)
         if parts := [words.pop(at) for at in covered if at in words]:
-            tags = ("+".join(_conllu_tag(part, factor) for part in parts) for factor in factors)
-            joined = tuple(normalize_tag(tag).replace(" ", "_") for tag in tags)
+            joined = tuple(_join([_conllu_tag(part, name) for part in parts]) for name in factors)
             yield from (Word(text, joined) for text in token["form"].split())

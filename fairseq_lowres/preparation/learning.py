@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
-from fairseq_lowres.corpus.records import Pair
+from fairseq_lowres.corpus.records import Pair, texts_of
 from fairseq_lowres.encoding.carrying import Carrier, teach_placeholder
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import Lengths
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 # A small corpus needs small pieces, so that each is seen often enough to be learned.
 WORDS_PER_PIECE = 170
 VOCAB_SIZE_RANGE = (400, 16_000)
+_MEASURED_PAIRS = 30_000  # enough for the usual ratio of lengths
 
 
 def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
@@ -31,18 +33,19 @@ def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
     settings = corpus.settings
     factors, pairs = _learn_factors(corpus)
     carrier = Carrier.learn(pairs)
-    masked = [carrier.mask_pair(pair) for pair in pairs]
+    masked = _mask(pairs, carrier)
     source_units: Subwords | WholeWords = WholeWords()
     target_units = source_units
     if not settings.whole_words:
         masked = list(teach_placeholder(masked))
         source_units, target_units = _learn_subwords(masked, settings.vocab_size)
+    measured = masked[:: len(masked) // _MEASURED_PAIRS + 1]
     token_counts = [
         (
             sum(len(source_units.split(word.text)) for word in pair.source),
             sum(len(target_units.split(word)) for word in pair.target.split()),
         )
-        for pair in masked
+        for pair in measured
     ]
     codec = Codec(
         settings.source_lang,
@@ -57,6 +60,13 @@ def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
         corpus.precomposed,
     )
     return codec, masked
+
+
+def _mask(pairs: Sequence[Pair], carrier: Carrier) -> list[Pair]:
+    """Most pairs have nothing to hide, which is quicker to find out once for each word."""
+    words = set(chain.from_iterable(pair.source for pair in pairs))
+    hidden = {word for word in words if carrier.mask([word]).hidden}
+    return [pair if hidden.isdisjoint(pair.source) else carrier.mask_pair(pair) for pair in pairs]
 
 
 def _learn_factors(corpus: LoadedCorpus) -> tuple[list[Factor], list[Pair]]:
@@ -85,8 +95,8 @@ def _learn_factors(corpus: LoadedCorpus) -> tuple[list[Factor], list[Pair]]:
 
 
 def _learn_subwords(pairs: Sequence[Pair], sizes: Sequence[int]) -> tuple[Subwords, Subwords]:
-    source = Counter(word.text for pair in pairs for word in pair.source)
-    target = Counter(word for pair in pairs for word in pair.target.split())
+    source = Counter(chain.from_iterable(texts_of(pair.source) for pair in pairs))
+    target = Counter(chain.from_iterable(pair.target.split() for pair in pairs))
     sides = {"source": source, "target": target} if len(sizes) == 2 else {"joint": source + target}
     smallest, largest = VOCAB_SIZE_RANGE
     sizes = sizes or [min(max(sides["joint"].total() // WORDS_PER_PIECE, smallest), largest)]

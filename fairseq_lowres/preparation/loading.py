@@ -15,7 +15,7 @@ from fairseq_lowres.factors.tagging import shuffle_tags
 from fairseq_lowres.preparation.audit import Audit, audit_corpus
 from fairseq_lowres.preparation.reading import read_pairs, written_factors
 from fairseq_lowres.preparation.settings import DataSettings
-from fairseq_lowres.preparation.splitting import hold_out
+from fairseq_lowres.preparation.splitting import assign_splits
 from fairseq_lowres.text.normalization import precomposed_habits
 from fairseq_lowres.text.profiles import PROFILES
 
@@ -57,18 +57,19 @@ def load_corpus(corpora: dict[str, Corpus], settings: DataSettings) -> LoadedCor
     train, audit.kept = audit.kept, []  # the pairs as written would double the memory
     if tagger:
         tagger.require_script((pair.source for pair in train), corpus)
-    cleaner = Cleaner(settings.source_lang, settings.profile)
+    cleaned = list(map(Cleaner(settings.source_lang, settings.profile).pair, train))
     wanted = dict(zip(("valid", "test"), settings.split[1:] or [None], strict=False))
     if missing := {split: percent for split, percent in wanted.items() if split not in held_out}:
-        train, taken = hold_out(train, cleaner, missing)
-        logger.info("held out %s from the training pairs", " and ".join(taken))
-        held_out |= taken
+        homes = assign_splits([text_of(pair.source) for pair in cleaned], missing)
+        held_out |= {split: _select(train, homes, split) for split in missing}
+        train, cleaned = _select(train, homes, "train"), _select(cleaned, homes, "train")
+        logger.info("held out %s from the training pairs", " and ".join(missing))
     if settings.shuffle_tags:  # those of training wait until a tagger has learned from them
         for pairs in held_out.values():
             for pair, source in zip(pairs, shuffle_tags([p.source for p in pairs]), strict=True):
                 pair.source = source
     precomposed = precomposed_habits(pair.target for pair in train)
-    train = _apply_profile(train, cleaner, settings.profile)
+    train = _apply_profile(cleaned, settings.profile)
     if not train or not all(held_out.values()):
         rejected = audit.describe_rejected()
         mend = f" (left out: {rejected}); add more, or --no-clean" if rejected else "; add more"
@@ -106,9 +107,13 @@ def _count_seen(
     return counts
 
 
-def _apply_profile(pairs: Sequence[Pair], cleaner: Cleaner, name: str) -> list[Pair]:
+def _select(pairs: Sequence[Pair], homes: Sequence[str], split: str) -> list[Pair]:
+    return [pair for pair, home in zip(pairs, homes, strict=True) if home == split]
+
+
+def _apply_profile(pairs: Sequence[Pair], name: str) -> list[Pair]:
     profile = PROFILES[name]
-    kept = [pair for pair in map(cleaner.pair, pairs) if pair.source and pair.target]
+    kept = [pair for pair in pairs if pair.source and pair.target]
     if limit := profile.max_words:
         kept = [pair for pair in kept if max(len(pair.source), len(pair.target.split())) <= limit]
     if profile.drop_duplicates:

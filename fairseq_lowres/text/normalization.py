@@ -41,7 +41,7 @@ def fold(text: str, language: Language) -> str:
 
 def precomposed_habits(lines: Iterable[str]) -> dict[str, str]:
     """NFC splits a few letters, such as ड़. Map back those that these lines mostly write whole."""
-    text = "\n".join(lines)
+    text = "\n".join(line for line in lines if not line.isascii())
     split = {char: unicodedata.normalize("NFC", char) for char in sorted(set(text))}
     return {
         parts: char

@@ -22,7 +22,7 @@ class Subwords:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
         self._pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self._pieces[self._processor.unk_id()] = UNKNOWN
-        self.split = lru_cache(maxsize=2**17)(self._split)
+        self.split = lru_cache(maxsize=2**19)(self._split)
 
     @classmethod
     def learn(cls, words: Counter[str], size: int) -> "Subwords":
