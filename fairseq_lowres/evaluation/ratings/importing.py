@@ -51,10 +51,8 @@ def _plain(cell: str) -> str:
 class _Sheet:
     """The rows below a header, whose columns are found by name wherever they have been moved."""
 
-    def __init__(self, path: Path, grid: Grid, header: Row) -> None:
-        self._place = f"{path}, {grid.name}" if grid.name.startswith("sheet") else str(path)
-        if grid.problem:
-            raise UserError(f"{path}, {grid.problem}")
+    def __init__(self, grid: Grid, header: Row) -> None:
+        self._place = grid.name
         titles = list(map(_plain, header.cells))
         for name in _COLUMNS:
             if titles.count(name.casefold()) != 1:
@@ -70,8 +68,7 @@ class _Sheet:
         ]
 
     def cell(self, row: Row, name: str) -> str:
-        at = self._columns[name]
-        return _plain(row.cells[at]) if at < len(row.cells) else ""
+        return _plain(row.cell(self._columns[name]))
 
     def mistake(self, row: Row, name: str, problem: str) -> UserError:
         at = self._columns[name]
@@ -108,7 +105,7 @@ def _find_sheets(path: Path) -> list[_Sheet]:
         for row in grid.rows:
             titles = set(map(_plain, row.cells))
             if ITEM.casefold() in titles and titles.intersection(map(_plain, SCALES)):
-                sheets.append(_Sheet(path, grid, row))
+                sheets.append(_Sheet(grid, row))
                 break
     if not sheets:
         raise UserError(f"{path} has no header with {', '.join(_COLUMNS)}; restore that row")
@@ -131,13 +128,13 @@ def _read_rater(path: Path, codes: set[str], key: Path) -> dict[str, Rating]:
 
 
 def _files_in(path: Path) -> list[Path]:
-    """Without the lock files of an open workbook."""
+    """Without the lock files of an open workbook, or what a file manager leaves."""
     if not path.is_dir():
         return [path]
     return sorted(
         file
         for file in path.iterdir()
-        if file.is_file() and not file.name.startswith((".", "~$")) and file.suffix != ".db"
+        if file.is_file() and not file.name.startswith((".", "~$", "Thumbs.db", "desktop.ini"))
     )
 
 

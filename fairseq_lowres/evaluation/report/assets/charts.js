@@ -63,7 +63,8 @@ function barChart({ title, bins }, key, room) {
   const count = data.systems.length;
   const slot = Math.max((room - LEFT - RIGHT) / bins.length, 78, 8 * count);
   const values = bins.flatMap((bin) => bin.scores.flatMap((scores) => scores[key]));
-  const [chart, y] = frame(title, LEFT + RIGHT + slot * bins.length, [0, ...values.filter((value) => value > 0)]);
+  const heights = [0, ...values.filter((value) => value > 0)];
+  const [chart, y] = frame(title, LEFT + RIGHT + slot * bins.length, heights);
   const width = Math.min((0.8 * slot) / count, 36), letters = Math.floor(slot / 6.5);
   bins.forEach((bin, at) => {
     const middle = LEFT + slot * (at + 0.5), name = Array.from(bin.name);
