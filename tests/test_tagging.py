@@ -132,6 +132,12 @@ def test_the_tagger_beats_the_baseline_by_context_and_endings(tmp_path):
     assert "100.0%  accuracy" in lowres("tag", "eval", tmp_path / "tagger", test).out
 
 
+def test_words_left_untagged_teach_no_tag(tmp_path):
+    bank = write(tmp_path / "a", ["N|a _|b N|c", "_|d _|e _|f"])
+    lowres("tag", "train", bank, "--out", tmp_path / "tagger")
+    assert lowres("tag", "apply", tmp_path / "tagger", stdin="d e f").out == "N|d N|e N|f\n"
+
+
 def test_apply_keeps_lines_and_spellings(sample, tagger):
     lines = [*read(sample / "test.kn"), "", "N_NNP|ರಾಮನು N_NST|ಇಂ\u200cದು,"]
     assert lowres("tag", "apply", tagger, stdin="\r\n".join(map(strip_tags, lines))).lines == lines

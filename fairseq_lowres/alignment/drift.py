@@ -84,7 +84,7 @@ def _find_stretches(odds: Array) -> list[Stretch]:
     for astray, run in groupby(path.tolist(), bool):
         states = list(run)
         if astray and len(states) >= MIN_STRETCH_LINES:
-            state = np.bincount(states).argmax()
+            state = int(np.bincount(states).argmax())
             offset = None if state == _UNRELATED else int(OFFSETS[state])
             stretches.append(Stretch(start, start + len(states), offset))
         start += len(states)

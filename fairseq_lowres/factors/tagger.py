@@ -39,7 +39,9 @@ def _describe(text: str) -> tuple[list[str], list[str], list[str]]:
     """A word's features as seen from itself, from the next word and from the one before."""
     core = core_of(text)
     word = core.lower()
-    own = ["bias", f"word={word}", f"length={min(len(word), 10)}"]
+    # Or a word of one letter would be taken for punctuation.
+    length = min(len(word), 10) if any(map(str.isalnum, word)) else 0
+    own = ["bias", f"word={word}", f"length={length}"]
     own += [f"suffix={word[-size:]}" for size in range(1, min(len(word), 7))]
     own += [f"prefix={word[:size]}" for size in range(1, min(len(word), 5))]
     shapes = {"digit": core[0].isdigit(), "capital": core[0].isupper()}

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,22 @@ BASELINE_FILE = "baseline.json"
 _UNSEEN = ""
 
 
+def _is_tagged(names: Sequence[str], word: Word) -> bool:
+    """A word can lack a gender, but one without a part of speech was just left untagged."""
+    named = zip(names, word.tags, strict=True)
+    return not any(tag == NO_TAG and name.lower() in ("pos", "upos", "xpos") for name, tag in named)
+
+
 def train_tagger(treebank: Path, names: Sequence[str], out: Path) -> None:
     folder = OutputFolder(out, TAGGER_KIND, {"data": checksum(treebank), "factors": names})
     if folder.is_finished():
         return
-    sentences = read_treebank(treebank, names)
+    sentences = [
+        list(words)
+        for sentence in read_treebank(treebank, names)
+        for tagged, words in groupby(sentence, partial(_is_tagged, names))
+        if tagged
+    ]
     factors = learn_factors(sentences, names)
     with folder.building() as stage:
         write_json(stage / BASELINE_FILE, _commonest_tags(sentences))
@@ -72,12 +85,11 @@ class TaggerFolder:
         sentences = read_treebank(treebank, names)
         self.require_script(sentences, treebank)
         usual = read_json(self._folder / BASELINE_FILE)
-        # A word can lack a gender, but one without a part of speech was just left untagged.
         words = [
             (core_of(word.text), word.tags, guess.tags)
             for sentence in sentences
             for word, guess in zip(sentence, self.tag(sentence), strict=True)
-            if ("pos", NO_TAG) not in zip(names, word.tags, strict=True)
+            if _is_tagged(names, word)
         ]
         unseen = [tags == guess for text, tags, guess in words if text not in usual]
         return {
