@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from fairseq_lowres.errors import UserError
 
 if TYPE_CHECKING:
-    from fairseq_lowres.systems import Translator
+    from fairseq_lowres.encoding.translating import Translator
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "load"]

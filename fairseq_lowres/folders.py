@@ -21,7 +21,16 @@ FORMAT_VERSION = 1
 DATA_KIND = "data"
 MODEL_KIND = "model"
 UNFINISHED = "unfinished"
-_LIBRARIES = ("torch", "fairseq-fixed", "fairseq", "sentencepiece", "python-crfsuite", "sacrebleu")
+_LIBRARIES = (
+    "torch",
+    "fairseq-fixed",
+    "fairseq",
+    "sentencepiece",
+    "python-crfsuite",
+    "sacrebleu",
+    "numpy",
+    "numba",
+)
 
 
 def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
@@ -84,7 +93,7 @@ class OutputFolder:
                 "name another --out, or delete that folder first"
             )
 
-    def _holds_progress(self) -> bool:
+    def holds_progress(self) -> bool:
         return any(self.work.rglob("checkpoint*.pt"))
 
     @contextmanager
@@ -99,19 +108,22 @@ class OutputFolder:
         except Timeout:
             raise UserError(f"{self.path} is being written by another process") from None
         try:
-            if self._holds_progress():
+            if self.holds_progress():
                 self._require_same(read_json(self.work / "request.json"))
             else:
                 self._clear_work()
                 write_json(self.work / "request.json", self._request)
-            stage = self.work / "stage"
-            shutil.rmtree(stage, ignore_errors=True)
-            stage.mkdir()
-            yield stage
+            yield self.scratch("stage")
         finally:
             lock.release()
-            if (self.path / MANIFEST).exists() or not self._holds_progress():
+            if (self.path / MANIFEST).exists() or not self.holds_progress():
                 shutil.rmtree(self.work)
+
+    def scratch(self, name: str) -> Path:
+        """An empty folder under `work`."""
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        (self.work / name).mkdir()
+        return self.work / name
 
     def _clear_work(self) -> None:
         for entry in self.work.iterdir():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,11 @@ class Ragged(NamedTuple):
         values = np.fromiter(chain.from_iterable(map(measured, rows)), np.int32)
         return cls.from_sizes(values, sizes)
 
+    @classmethod
+    def join(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        values = np.concatenate([part.values for part in parts])
+        return cls.from_sizes(values, np.concatenate([part.sizes for part in parts]))
+
     @property
     def sizes(self) -> Array:
         return np.diff(self.starts)
@@ -41,7 +46,7 @@ class Ragged(NamedTuple):
 
     def rows(self) -> list[list[Any]]:
         values, starts = self.values.tolist(), self.starts.tolist()
-        return [values[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        return [values[start:end] for start, end in pairwise(starts)]
 
     def select(self, rows: Array) -> "Ragged":
         return Ragged.from_sizes(

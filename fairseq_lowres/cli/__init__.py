@@ -12,7 +12,20 @@ from typing import NoReturn
 from fairseq_lowres import __version__
 from fairseq_lowres.errors import UserError, exit_on_user_error
 
-COMMANDS = ("train", "translate", "score", "prepare", "plan", "pack", "collect", "download")
+COMMANDS = (
+    "train",
+    "translate",
+    "score",
+    "report",
+    "rate",
+    "clean",
+    "tag",
+    "prepare",
+    "plan",
+    "pack",
+    "collect",
+    "download",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,6 +40,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
+        if not os.path.exists(f"{__path__[0]}/{name}.py"):  # TEMPORARY
+            continue
         module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

@@ -9,6 +9,11 @@ from fairseq_lowres.cli.arguments import (
     corpora_from,
     data_settings_from,
 )
+from fairseq_lowres.corpus.records import Pair, text_of
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.systems.settings import SYSTEMS, TrainingSettings
+
+TEST_METRICS = ("bleu", "chrf", "mean_chrf", "wer")
 
 
 def _seed(text: str) -> int:
@@ -20,43 +25,75 @@ def _seed(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus_arguments(parser)
     add_training_arguments(parser)
-    parser.add_argument("--system", choices=["neural"], default="neural")
+    parser.add_argument("--system", choices=SYSTEMS, default="best", help="default: %(default)s")
+    files = {
+        "--dictionary": "word lists: entries for the rules, and more pairs for the other systems",
+        "--rules": "rule files, which win over the induced rules",
+        "--monolingual": "more target text for the statistical system's language model",
+    }
+    for option, text in files.items():
+        parser.add_argument(
+            option, nargs="+", action="extend", default=[], type=Path, metavar="FILE", help=text
+        )
+    parser.add_argument("--lm", type=Path, metavar="ARPA", help="a language model of your own")
+    parser.add_argument(
+        "--no-shipped-rules",
+        action="store_true",
+        help="leave out the model-written Hindi-Dogri rules",
+    )
     parser.add_argument("--seed", type=_seed, default=1)
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL")
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_lowres.corpus.records import text_of
+    from fairseq_lowres.preparation.loading import written_factors
+    from fairseq_lowres.preparation.reading import read_pairs
+    from fairseq_lowres.systems.training import train
+
+    data = data_settings_from(args)
+    if not args.train and not (
+        args.system in ("best", "rules") and (args.dictionary or args.rules)
+    ):
+        raise UserError("--train is required, unless rules are made from --dictionary or --rules")
+    settings = TrainingSettings(
+        args.system if args.train else "rules",
+        args.arch,
+        args.seed,
+        args.minutes,
+        tuple(args.fairseq_options),
+        tuple(args.dictionary),
+        tuple(args.rules),
+        not args.no_shipped_rules,
+        tuple(args.monolingual),
+        (args.lm,) if args.lm else (),
+    )
+    corpora = corpora_from(args, data.source_lang, data.target_lang)
+    test = corpora.pop("test", None)
+    # A mistake in the test set should not wait for the end of training.
+    pairs = read_pairs(test, written_factors(data.factors_to_read)) if test else []
+    train(corpora, data, settings, args.out)
+    if pairs:
+        _print_test_scores(args.out, pairs, str(test))
+
+
+def _print_test_scores(model: Path, test: list[Pair], name: str) -> None:
     from fairseq_lowres.evaluation.scoring import Scorer
     from fairseq_lowres.evaluation.table import format_table
     from fairseq_lowres.factors.formats import format_inline
-    from fairseq_lowres.preparation.reading import read_pairs
     from fairseq_lowres.systems import load_translator
-    from fairseq_lowres.systems.neural.training import TrainingSettings, train
 
-    data = data_settings_from(args)
-    corpora = corpora_from(args, data.source_lang, data.target_lang)
-    test_files = corpora.pop("test", None)
-    if test_files:
-        read_pairs(test_files, data.factors)  # a mistake should not wait for the end of training
-    train(
-        corpora,
-        data,
-        TrainingSettings(args.arch, args.seed, args.minutes, tuple(args.fairseq_options)),
-        args.out,
+    translator = load_translator(model)
+    show = format_inline if translator.factors else text_of
+    outputs = {
+        "copy the source": [text_of(pair.source) for pair in test],
+        str(model): translator.translate((show(pair.source) for pair in test), name=name),
+    }
+    scorer, references = (
+        Scorer(translator.target_lang, TEST_METRICS),
+        [pair.target for pair in test],
     )
-    if test_files:
-        translator = load_translator(args.out)
-        test = read_pairs(test_files, translator.factors)
-        outputs = {
-            "copy the source": [text_of(pair.source) for pair in test],
-            str(args.out): translator.translate(
-                (format_inline(pair.source) for pair in test), name=str(test_files)
-            ),
-        }
-        scorer, references = Scorer(data.target_lang), [pair.target for pair in test]
-        print(
-            format_table(
-                ((name, scorer.score(lines, references)) for name, lines in outputs.items()), scorer
-            )
+    print(
+        format_table(
+            ((row, scorer.score(lines, references)) for row, lines in outputs.items()), scorer
         )
+    )

@@ -24,6 +24,11 @@ class FlatSentences(torch.utils.data.Dataset[torch.Tensor]):
         self.sizes = sizes
         self.starts = np.cumsum(sizes) - sizes
 
+    @classmethod
+    def of(cls, sentences: Sequence[torch.Tensor]) -> "FlatSentences":
+        arrays = [sentences[index].numpy() for index in range(len(sentences))]
+        return cls(np.concatenate(arrays), np.array([len(ids) for ids in arrays]))
+
     def __len__(self) -> int:
         return len(self.sizes)
 
@@ -40,23 +45,21 @@ class FlatSentences(torch.utils.data.Dataset[torch.Tensor]):
 
 
 class SubwordSampler:
-    def __init__(
-        self, sentences: Sequence[torch.Tensor], dictionary: Dictionary, dropout: float
-    ) -> None:
-        arrays = [sentences[index].numpy() for index in range(len(sentences))]
-        self._sentences = FlatSentences(
-            np.concatenate(arrays), np.array([len(ids) for ids in arrays])
-        )
+    def __init__(self, dictionary: Dictionary, dropout: float) -> None:
         self._halves = np.zeros((len(dictionary.symbols), 2), dtype=np.int64)
         self._split_chance = np.zeros(len(dictionary.symbols))
         for index, piece in enumerate(dictionary.symbols):
-            if index >= dictionary.nspecial and (halves := last_merge(piece, dictionary.indices)):
+            if (
+                dropout
+                and index >= dictionary.nspecial
+                and (halves := last_merge(piece, dictionary.indices))
+            ):
                 self._halves[index] = [dictionary.indices[half] for half in halves]
                 # A piece falls apart if any of the merges that built it is dropped.
                 self._split_chance[index] = 1 - (1 - dropout) ** (len(piece) - 1)
 
-    def sample(self, generator: np.random.Generator) -> FlatSentences:
-        ids, sizes = self._sentences.ids, self._sentences.sizes
+    def sample(self, sentences: FlatSentences, generator: np.random.Generator) -> FlatSentences:
+        ids, sizes = sentences.ids, sentences.sizes
         undecided = np.arange(len(ids))
         while True:
             pieces = ids[undecided] % len(self._halves)

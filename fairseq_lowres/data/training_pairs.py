@@ -2,25 +2,42 @@
 
 import numpy as np
 from fairseq.data import LanguagePairDataset
+from numpy.typing import NDArray
 
-from fairseq_lowres.data.sampling import SubwordSampler
+from fairseq_lowres.data.sampling import FlatSentences, SubwordSampler
+from fairseq_lowres.data.splicing import splice
 
 
 class TrainingPairs:
-    def __init__(self, loaded: LanguagePairDataset, subword_dropout: float, truncate: int) -> None:
+    def __init__(
+        self,
+        loaded: LanguagePairDataset,
+        subword_dropout: float,
+        truncate: int,
+        splice_ratio: float,
+        fragments: NDArray[np.int32] | None,
+    ) -> None:
         self._loaded = loaded
-        self._truncate = truncate
-        sides = (loaded.src, loaded.src_dict), (loaded.tgt, loaded.tgt_dict)
-        varies = subword_dropout or truncate
-        self._samplers = [SubwordSampler(*side, subword_dropout) for side in sides if varies]
+        self._truncate, self._splice_ratio, self._fragments = truncate, splice_ratio, fragments
+        varies = subword_dropout or truncate or splice_ratio
+        self._sides = [FlatSentences.of(side) for side in (loaded.src, loaded.tgt) if varies]
+        self._samplers = [
+            SubwordSampler(dictionary, subword_dropout)
+            for dictionary in (loaded.src_dict, loaded.tgt_dict)
+        ]
 
     def for_epoch(self, seed: int, epoch: int) -> LanguagePairDataset:
         """The same in every process and after a resume."""
-        loaded = self._loaded
-        if not self._samplers:
+        loaded, sides = self._loaded, self._sides
+        if not sides:
             return loaded
         generator = np.random.default_rng([seed, epoch])
-        source, target = (sampler.sample(generator) for sampler in self._samplers)
+        if self._fragments is not None and len(self._fragments):
+            sides = splice(sides, self._fragments, self._splice_ratio, generator)
+        source, target = (
+            sampler.sample(side, generator)
+            for sampler, side in zip(self._samplers, sides, strict=True)
+        )
         if self._truncate:
             source, target = source.truncated(self._truncate), target.truncated(self._truncate)
         return LanguagePairDataset(

@@ -8,14 +8,15 @@ around them inflect, and are checked afterwards.
 import random
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import regex
 
 from fairseq_lowres.corpus.records import Pair, Sentence, Word, text_of
+from fairseq_lowres.encoding.tokens import GLUE
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.subwords import WORD_START
 
@@ -77,7 +78,7 @@ class Carrier:
             for pair in pairs
             for digit in _DIGIT.findall(pair.target)
         )
-        alphabet = "".join(sorted({*letters, *frequent} - {WORD_START}))
+        alphabet = "".join(sorted({*letters, *frequent} - {WORD_START, GLUE}))
         carry_latin = latin < sum(letters.values()) / 2
         target_zero = max(sorted(zeros), key=zeros.__getitem__, default="")
 
@@ -96,6 +97,12 @@ class Carrier:
             if count > 1 and copied[text] < MIN_COPY_RATE * count
         ]
         return cls(alphabet, carry_latin, sorted(translated), target_zero)
+
+    def knowing(self, words: Sequence[str], letters: Iterable[str]) -> "Carrier":
+        """One that leaves these words, and other words of these letters, to the system."""
+        wider = replace(self, alphabet="".join(sorted(set(self.alphabet).union(letters, *words))))
+        units = (text for word in words for found in wider._mask_word(word)[1:] for text in found)
+        return replace(wider, translated=sorted({*self.translated, *units}))
 
     def __post_init__(self) -> None:
         self._known = frozenset(self.alphabet)
@@ -173,6 +180,8 @@ class Carrier:
         """Fill the placeholders in order, mend the numbers, and insert what the model lost."""
         if not source.translatable:
             translation = text_of(source.sentence)
+        if not source.hidden and not source.numbers:
+            return " ".join(translation.replace(PLACEHOLDER, "").split())
         translation, lost = self._mend_numbers(translation, source.numbers)
         unplaced = iter(source.hidden)
         filled = regex.sub(PLACEHOLDER, lambda _: next(unplaced, Span("", 0)).text, translation)

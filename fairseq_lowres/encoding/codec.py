@@ -110,20 +110,32 @@ class Codec:
     def target_tokens(self, text: str) -> list[str]:
         return [piece for word in text.split() for piece in self.target_units.split(word)]
 
-    def encode(self, sentence: Sentence) -> tuple[list[str], Masked]:
-        """A cleaned sentence's tokens, and what `decode` needs to put back."""
-        masked = self.carrier.mask(self.tag(sentence))
-        return self.source_tokens(masked.sentence), masked
+    def mask(self, sentence: Sentence) -> Masked:
+        """A cleaned sentence as a system sees it, and what `restore` needs to put back."""
+        return self.carrier.mask(self.tag(sentence))
 
-    def join(self, tokens: Iterable[str]) -> str:
-        text = self.target_units.join(tokens)
+    def restore(self, translation: str, source: Masked) -> str:
+        return self.carrier.restore(self._precompose(translation), source)
+
+    def _precompose(self, text: str) -> str:
         for parts, letter in self.precomposed.items():
             text = text.replace(parts, letter)
         return text
 
+    def encode(self, sentence: Sentence) -> tuple[list[str], Masked]:
+        masked = self.mask(sentence)
+        return self.source_tokens(masked.sentence), masked
+
+    def join(self, tokens: Iterable[str]) -> str:
+        return self._precompose(self.target_units.join(tokens))
+
+    def masked_text(self, tokens: Iterable[str]) -> str:
+        return self.target_units.join(
+            PLACEHOLDER if token == UNKNOWN else token for token in tokens
+        )
+
     def decode(self, tokens: Iterable[str], source: Masked) -> str:
-        text = self.join(PLACEHOLDER if token == UNKNOWN else token for token in tokens)
-        return self.carrier.restore(text, source)
+        return self.restore(self.masked_text(tokens), source)
 
     def save(self, folder: Path) -> None:
         for side, units in (("source", self.source_units), ("target", self.target_units)):

@@ -28,6 +28,7 @@ def prepare(corpora: dict[str, Corpus], settings: DataSettings, out: Path) -> No
 def binarize(corpus: LoadedCorpus, folder: OutputFolder) -> None:
     # Imported late, so that a mistake in the files is reported without waiting for torch.
     from fairseq_lowres.preparation.binarizing import write_dictionaries, write_split
+    from fairseq_lowres.preparation.fragments import write_fragments
 
     with folder.building() as stage:
         corpus.audit.save(stage)
@@ -35,6 +36,7 @@ def binarize(corpus: LoadedCorpus, folder: OutputFolder) -> None:
         codec.save(stage)
         write_dictionaries(stage, codec, train)
         write_split(stage, "train", codec, train)
+        write_fragments(stage, codec, train)
         (stage / TEXT_FOLDER).mkdir()
         _write_text(stage, "train", codec, corpus.train)
         splits = {"train": {"pairs": len(train)}}

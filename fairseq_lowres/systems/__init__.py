@@ -1,25 +1,16 @@
-"""Translation systems behind one protocol, and opening a model folder."""
+"""Translation systems, and opening a model folder."""
 
-import logging
+from __future__ import annotations
+
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.folders import MODEL_KIND, read_manifest, verify_files
 
-
-class Translator(Protocol):
-    source_lang: str
-    target_lang: str
-    factors: tuple[str, ...]
-
-    def translate(
-        self, lines: Iterable[str], *, name: str = "input", first_line: int = 1
-    ) -> list[str]:
-        """One translation for each line, in order. `name` and `first_line` are for messages."""
-        ...
+if TYPE_CHECKING:
+    from fairseq_lowres.encoding.translating import Translator
 
 
 def load_translator(
@@ -28,15 +19,33 @@ def load_translator(
     folder = Path(model)
     manifest = read_manifest(folder, MODEL_KIND)
     verify_files(folder, manifest)
-    if manifest["system"] != "neural":
-        raise UserError(f"{folder} holds a {manifest['system']} system; upgrade to open it")
+    if beam is not None and beam < 1:
+        raise UserError(f"the beam must be at least 1, not {beam}")
+    return open_system(folder, manifest.get("parts", [manifest["system"]]), beam, cpu)
 
-    # Importing fairseq turns on debug logging for the whole program, unless a handler is there.
-    guard = logging.NullHandler()
-    logging.root.addHandler(guard)
-    try:
+
+def open_system(folder: Path, parts: list[str], beam: int | None, cpu: bool) -> Translator:
+    """Each imports only what it needs, as torch and Numba are slow to import."""
+    from fairseq_lowres.encoding.codec import Codec
+    from fairseq_lowres.encoding.translating import Translator
+
+    if parts == ["neural"]:
         from fairseq_lowres.systems.neural.translator import NeuralTranslator
-    finally:
-        logging.root.removeHandler(guard)
 
-    return NeuralTranslator(folder, beam, cpu)
+        return NeuralTranslator(folder, beam, cpu)
+    codec = Codec.load(folder)
+    if parts == ["rules"]:
+        from fairseq_lowres.systems.rules.folder import RuleTranslator
+
+        return RuleTranslator.load(folder, codec)
+    from fairseq_lowres.systems.smt.system import Smt
+
+    if parts == ["smt"]:
+        return Translator(codec, Smt.load(folder, codec, beam))
+    if parts != ["smt", "neural"]:
+        raise UserError(f"{folder} holds a {' and '.join(parts)} system; upgrade to open it")
+    from fairseq_lowres.systems.best.combination import Combination
+    from fairseq_lowres.systems.neural.engine import open_engine
+
+    engine, smt = open_engine(folder, codec, beam, cpu), Smt.load(folder, codec, None)
+    return Translator(codec, Combination.load(folder, codec, engine, smt))

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Optional
 
+import numpy as np
 import torch
 from fairseq import utils
 from fairseq.criterions import FairseqCriterion
@@ -19,6 +20,7 @@ from omegaconf import II
 
 from fairseq_lowres.data.dictionary import load_dictionary, vocabulary_fingerprint
 from fairseq_lowres.data.held_out import with_text
+from fairseq_lowres.data.splicing import FRAGMENTS_FILE
 from fairseq_lowres.data.training_pairs import TrainingPairs
 from fairseq_lowres.encoding.codec import CODEC_FILE, Codec
 from fairseq_lowres.errors import UserError, exit_on_user_error
@@ -44,6 +46,12 @@ class FactoredTranslationConfig(TranslationConfig):
     )
     truncate: int = field(
         default=0, metadata={"help": "cut both sides of each training pair to this many tokens"}
+    )
+    splice_ratio: float = field(
+        default=0.0,
+        metadata={
+            "help": "add this many times the training text each epoch, spliced from fragments"
+        },
     )
     valid_beam: int = field(
         default=DEFAULT_BEAM, metadata={"help": "beam for validation BLEU and chrF; 0 skips them"}
@@ -104,7 +112,8 @@ class FactoredTranslationTask(TranslationTask):
 
     def has_sharded_data(self, split: str) -> bool:
         # This makes fairseq call `load_dataset` every epoch.
-        return self._samples_subwords(split) or super().has_sharded_data(split)
+        spliced = split == self.cfg.train_subset and self.cfg.splice_ratio > 0
+        return spliced or self._samples_subwords(split) or super().has_sharded_data(split)
 
     @exit_on_user_error()
     def load_dataset(
@@ -123,12 +132,23 @@ class FactoredTranslationTask(TranslationTask):
             if training:
                 dropout = self.cfg.subword_dropout * self._samples_subwords(split)
                 self._training_pairs = TrainingPairs(
-                    self.datasets[split], dropout, self.cfg.truncate
+                    self.datasets[split],
+                    dropout,
+                    self.cfg.truncate,
+                    self.cfg.splice_ratio,
+                    self._fragments(split),
                 )
         if training and self._training_pairs:
             self.datasets[split] = self._training_pairs.for_epoch(self.cfg.seed, epoch)
         elif not generating and self.cfg.valid_beam:
             self._attach_text(split)
+
+    def _fragments(self, split: str) -> Any:
+        if self.cfg.splice_ratio <= 0:
+            return None
+        if split != "train" or not (self.folder / FRAGMENTS_FILE).exists():
+            raise UserError("--splice-ratio needs the train set of a folder from `lowres prepare`")
+        return np.load(self.folder / FRAGMENTS_FILE)
 
     def _attach_text(self, split: str) -> None:
         dataset = self.codec and with_text(self.datasets[split], self.folder, split, self.codec)

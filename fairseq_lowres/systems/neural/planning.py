@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from fairseq import tasks
@@ -28,6 +29,7 @@ NEVER = 10**9
 TIMING_SHARE = 0.02
 VALIDATION_SHARE = 0.15
 SAFETY_SHARE = 0.1
+MAX_TIMING_SECONDS = 8
 
 _DEFAULTS = {
     "optimizer": "lowres_muon",
@@ -45,6 +47,12 @@ _DEFAULTS = {
 }
 
 
+class Budget(NamedTuple):
+    deadline: float  # a monotonic time
+    # Whether to train for longer than usual if there is time.
+    fill: bool = True
+
+
 def plugin_options(data: Path, arch: str) -> list[str]:
     criterion = "lowres_label_smoothed_cross_entropy"
     return [
@@ -54,9 +62,9 @@ def plugin_options(data: Path, arch: str) -> list[str]:
 
 
 def plan(
-    data: Path, arch: str, overrides: Sequence[str], deadline: float | None = None
+    data: Path, arch: str, overrides: Sequence[str], budget: Budget | None = None
 ) -> list[str]:
-    """What follows `plugin_options`, `overrides` included. `deadline` is a monotonic time."""
+    """What follows `plugin_options`, `overrides` included."""
 
     def parse(settings: dict[str, object]) -> Namespace:
         return parse_training_options(
@@ -73,13 +81,15 @@ def plan(
         settings |= {"fp16": True, "fp16-no-flatten-grads": True}
 
     per_epoch = _updates_per_epoch(args)
-    epochs = EPOCHS if deadline is None else EPOCHS_IF_TIME_ALLOWS
+    epochs = EPOCHS_IF_TIME_ALLOWS if budget and budget.fill else EPOCHS
     updates = args.max_update or args.max_epoch * per_epoch or max(epochs * per_epoch, MIN_UPDATES)
     validations = VALIDATIONS
-    if deadline is not None:
-        budget = max(deadline - time.monotonic(), 1.0)
-        pace = measure_pace(parse(settings | {"max-update": NEVER}), TIMING_SHARE * budget)
-        left = max(deadline - time.monotonic(), 1.0)
+    if budget:
+        timing = TIMING_SHARE * max(budget.deadline - time.monotonic(), 1.0)
+        pace = measure_pace(
+            parse(settings | {"max-update": NEVER}), min(timing, MAX_TIMING_SECONDS)
+        )
+        left = max(budget.deadline - time.monotonic(), 1.0)
         validations = min(
             max(int(VALIDATION_SHARE * left / pace.validation_seconds), 1), VALIDATIONS
         )
@@ -90,7 +100,7 @@ def plan(
         settings["stop-time-hours"] = round(max(left - pace.validation_seconds, left / 2) / 3600, 6)
 
     interval = math.ceil(updates / validations)
-    if deadline is None:
+    if not budget:
         interval = min(interval, MAX_UPDATES_BETWEEN_VALIDATIONS)
     settings |= {
         "max-update": updates,

@@ -1,0 +1,105 @@
+"""Word alignment of a corpus: both directions, merged by grow-diag-final-and."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from fairseq_lowres.alignment.hashing import compiled
+from fairseq_lowres.alignment.lexicon import learn_lexicon, spelling_bits, stem
+from fairseq_lowres.alignment.numbering import Array, Ragged, number_words
+
+STEM_LETTERS = 5
+ORDERED_ROUNDS = 4
+# The HMM's time grows with the cube of the length.
+MAX_ALIGNED_WORDS = 200
+_NOT_IN_A_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}]")
+_SPELLED = regex.compile(r"[\p{L}\p{M}\u200c\u200d'’]{1,40}")
+
+
+class Bitext(NamedTuple):
+    """Both sides number their words alike."""
+
+    source: Ragged
+    target: Ragged
+    words: list[str]
+
+    @classmethod
+    def of(cls, sources: Sequence[Iterable[str]], targets: Sequence[Iterable[str]]) -> "Bitext":
+        both, words = number_words(line for side in (sources, targets) for line in side)
+        rows = np.arange(len(sources))
+        return cls(both.select(rows), both.select(rows + len(sources)), words)
+
+
+def align(text: Bitext, transliteration: dict[str, str], letters: int = STEM_LETTERS) -> Array:
+    """(links, 2): places in `text.source.values` and `text.target.values`, in order."""
+    table = str.maketrans(transliteration)
+    bare = (_NOT_IN_A_WORD.sub("", word.translate(table)) or word for word in text.words)
+    numbers, stems = number_words([[stem(word, letters) for word in bare]])
+    rows = np.flatnonzero(np.maximum(text.source.sizes, text.target.sizes) <= MAX_ALIGNED_WORDS)
+    source, target = (
+        Ragged(numbers.values[side.values], side.starts).select(rows) for side in text[:2]
+    )
+    lexicon = learn_lexicon(source, target, spelling_bits(stems), ORDERED_ROUNDS)
+    firsts = text.source.starts[rows], text.target.starts[rows]
+    return merge_choices(
+        Ragged(lexicon.source_choice, source.starts),
+        Ragged(lexicon.target_choice, target.starts),
+        *firsts,
+    )
+
+
+@compiled
+def merge_choices(source: Ragged, target: Ragged, firsts: Array, seconds: Array) -> Array:
+    """Each word has its partner's position, or -1. A sentence's links count from its `firsts`."""
+    links = np.empty((len(source.values) + len(target.values), 2), np.int32)
+    found = 0
+    for row in range(len(firsts)):
+        linked = grow_diag_final_and(
+            source.values[source.starts[row] : source.starts[row + 1]],
+            target.values[target.starts[row] : target.starts[row + 1]],
+        )
+        for i in range(linked.shape[0]):
+            for j in range(linked.shape[1]):
+                if linked[i, j]:
+                    links[found, 0], links[found, 1] = firsts[row] + i, seconds[row] + j
+                    found += 1
+    return links[:found].copy()
+
+
+@compiled
+def grow_diag_final_and(there: Array, back: Array) -> Array:
+    """(source words, target words), true where linked."""
+    height, width = len(there), len(back)
+    linked = np.zeros((height, width), np.bool_)
+    source_taken, target_taken = np.zeros(height, np.bool_), np.zeros(width, np.bool_)
+    for i in range(height):
+        if there[i] >= 0 and back[there[i]] == i:
+            linked[i, there[i]] = source_taken[i] = target_taken[there[i]] = True
+    proposed = [(i, np.int64(there[i])) for i in range(height) if there[i] >= 0]
+    proposed += [(np.int64(back[j]), j) for j in range(width) if back[j] >= 0]
+    growing = True
+    while growing:
+        growing = False
+        for i, j in proposed:
+            free = not (source_taken[i] and target_taken[j])
+            if free and linked[max(i - 1, 0) : i + 2, max(j - 1, 0) : j + 2].any():
+                linked[i, j] = source_taken[i] = target_taken[j] = growing = True
+    for i, j in proposed:
+        if not source_taken[i] and not target_taken[j]:
+            linked[i, j] = source_taken[i] = target_taken[j] = True
+    return linked
+
+
+def usual_partners(text: Bitext, links: Array) -> list[tuple[str, str]]:
+    """Each source word with the target word that it is most often linked to, one to one."""
+    alone = np.all([np.bincount(places)[places] == 1 for places in links.T], axis=0)
+    sides = (
+        side.values[places].tolist() for side, places in zip(text[:2], links[alone].T, strict=True)
+    )
+    counts = Counter(zip(*sides, strict=True))
+    partners = dict(pair for pair, _ in reversed(counts.most_common()))
+    pairs = ((text.words[source], text.words[target]) for source, target in partners.items())
+    return sorted(pair for pair in pairs if all(map(_SPELLED.fullmatch, pair)))

@@ -1,0 +1,44 @@
+"""Short aligned stretches of the training pairs, from which training splices new ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_lowres.alignment.links import Bitext, align
+from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.alignment.phrases import extract_spans
+from fairseq_lowres.corpus.records import Pair, texts_of
+from fairseq_lowres.data.splicing import FRAGMENTS_FILE
+from fairseq_lowres.encoding.codec import Codec
+from fairseq_lowres.text.scripts import main_script, transliteration
+
+MAX_FRAGMENT_WORDS = 4
+# Bounds the time of aligning. A larger corpus has less need of spliced pairs.
+MAX_WORD_PAIRS = 30_000_000
+
+
+def write_fragments(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> None:
+    cells = sum(len(pair.source) * (pair.target.count(" ") + 1) for pair in pairs)
+    rows = np.arange(0, len(pairs), cells // MAX_WORD_PAIRS + 1)
+    text = Bitext.of(
+        [texts_of(pairs[row].source) for row in rows], [pairs[row].target.split() for row in rows]
+    )
+    scripts = (main_script(text.words[at] for at in np.unique(side.values)) for side in text[:2])
+    links = align(text, transliteration(*scripts))
+    spans = extract_spans(text.source, text.target, links, MAX_FRAGMENT_WORDS, loose=False)
+    columns = [rows[np.searchsorted(text.source.starts, spans.source_starts, "right") - 1]]
+    for side, units, starts, sizes in (
+        (text.source, codec.source_units, *spans[0:2]),
+        (text.target, codec.target_units, *spans[2:4]),
+    ):
+        pieces = np.array([len(units.split(word)) for word in text.words])
+        columns += _in_pieces(Ragged(pieces[side.values], side.starts), starts, sizes)
+    np.save(folder / FRAGMENTS_FILE, np.stack(columns, 1).astype(np.int32))
+
+
+def _in_pieces(pieces: Ragged, starts: Array, sizes: Array) -> list[Array]:
+    """Spans of words as spans of pieces, counted from the start of their sentence."""
+    before = np.concatenate([[0], np.cumsum(pieces.values)])
+    first = np.repeat(pieces.starts[:-1], pieces.sizes)[starts]
+    return [before[starts] - before[first], before[starts + sizes] - before[starts]]

@@ -1,0 +1,1 @@
+"""The statistical and the neural system, combined."""

@@ -1,0 +1,70 @@
+"""The network drafts, the statistical system searches around the draft, and both judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.corpus.records import Sentence, text_of
+from fairseq_lowres.encoding.codec import Codec
+from fairseq_lowres.files import read_json, write_json
+from fairseq_lowres.systems.neural.engine import Engine
+from fairseq_lowres.systems.smt.decoder import WEIGHTS
+from fairseq_lowres.systems.smt.system import Nbest, Smt
+from fairseq_lowres.systems.tuning import choose, named
+
+SETTINGS_FILE = "combination.json"
+CANDIDATES = 12
+# What the second pass knows besides the first one's features, with the weights it starts from.
+RESCORING_WEIGHTS = {"network": 1.0, "pieces": 0.5, "draft_itself": -3.0}
+FEATURES = [*WEIGHTS, *RESCORING_WEIGHTS]
+
+
+@dataclass
+class Combination:
+    codec: Codec
+    engine: Engine
+    smt: Smt
+    weights: Array
+
+    def drafts(self, sentences: Sequence[Sentence]) -> list[str]:
+        found = self.engine.search(list(map(self.codec.source_tokens, sentences)))
+        return [self.codec.masked_text(pieces[0]) for pieces in found]
+
+    def candidates(self, sentences: Sequence[Sentence], drafts: Sequence[str]) -> Nbest:
+        """The draft is one of them. Where the search missed it, it borrows the winner's features."""
+        texts, features = self.smt.nbest(list(map(text_of, sentences)), CANDIDATES, drafts)
+        rows, itself, first = [], [], 0
+        for own, draft in zip(texts, drafts, strict=True):
+            rows += range(first, first + len(own))
+            itself += [0] * len(own)
+            first += len(own)
+            if draft not in own:
+                rows.append(first - len(own))
+                itself.append(1)
+                own.append(draft)
+        sources = map(self.codec.source_tokens, sentences)
+        targets = [self.codec.target_tokens(text) for own in texts for text in own]
+        repeated = [source for source, own in zip(sources, texts, strict=True) for _ in own]
+        scores = self.engine.score(repeated, targets)
+        return Nbest(texts, np.c_[features[rows], scores, list(map(len, targets)), itself])
+
+    def __call__(self, sentences: list[Sentence]) -> list[str]:
+        found = self.candidates(sentences, self.drafts(sentences))
+        texts = [text for own in found.texts for text in own]
+        return [texts[at] for at in choose(found.counts, found.features @ self.weights)]
+
+    def save(self, folder: Path) -> None:
+        passes = {
+            "search": named([*WEIGHTS], self.smt.weights),
+            "rescoring": named(FEATURES, self.weights),
+        }
+        write_json(folder / SETTINGS_FILE, passes)
+
+    @classmethod
+    def load(cls, folder: Path, codec: Codec, engine: Engine, smt: Smt) -> "Combination":
+        passes = read_json(folder / SETTINGS_FILE)
+        smt = replace(smt, weights=np.array([passes["search"][name] for name in WEIGHTS]))
+        return cls(codec, engine, smt, np.array([passes["rescoring"][name] for name in FEATURES]))

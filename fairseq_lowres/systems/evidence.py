@@ -1,0 +1,52 @@
+"""A corpus with its word alignments, which the rules and the phrase table are both drawn from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from fairseq_lowres.alignment.links import align, usual_partners
+from fairseq_lowres.systems.inflection import Table, learn_inflection
+from fairseq_lowres.systems.smt.model import Vocabulary
+from fairseq_lowres.systems.units import Units
+from fairseq_lowres.text.scripts import main_script, transliteration
+
+# Words are aligned by their first letters. No one length suits all words, so a small corpus
+# is aligned by several.
+STEM_LETTERS = (5, 3, 9)
+MAX_WORDS_FOR_SEVERAL = 400_000
+_SAMPLED_LINES = 10_000
+
+
+class Evidence:
+    def __init__(self, sources: Sequence[str], targets: Sequence[str], units: Units) -> None:
+        self.units = units
+        self.vocabulary = Vocabulary()
+        self.text = self.vocabulary.bitext(map(units.source, sources), map(units.target, targets))
+        self.scripts = [
+            main_script(side[:: len(side) // _SAMPLED_LINES + 1]) for side in (sources, targets)
+        ]
+        self.transliteration = transliteration(*self.scripts)
+        # Whether a copied word can be read in the target language.
+        self.readable = bool(self.transliteration) or len(set(self.scripts)) == 1
+
+    @cached_property
+    def alignments(self) -> list[np.ndarray]:
+        several = STEM_LETTERS[1:] if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
+        return [self.links, *(align(self.text, self.transliteration, size) for size in several)]
+
+    @cached_property
+    def links(self) -> np.ndarray:
+        return align(self.text, self.transliteration, STEM_LETTERS[0])
+
+    @cached_property
+    def word_pairs(self) -> list[tuple[str, str]]:
+        return [] if self.units.subwords else usual_partners(self.text, self.links)
+
+    @cached_property
+    def inflection(self) -> tuple[Table, Table]:
+        return learn_inflection(self.word_pairs, self.transliteration)
+
+    def counts(self, side: int) -> dict[str, int]:
+        numbers, counts = np.unique(self.text[side].values, return_counts=True)
+        return dict(zip(map(self.vocabulary.word, numbers.tolist()), counts.tolist(), strict=True))

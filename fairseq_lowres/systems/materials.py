@@ -1,0 +1,108 @@
+"""What the systems of one `lowres train` learn from. Each part is worked out once."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from fairseq_lowres.corpus.dictionaries import read_dictionary
+from fairseq_lowres.corpus.parallel import Corpus
+from fairseq_lowres.corpus.records import Pair, shared_word, text_of
+from fairseq_lowres.corpus.tables import write_tsv
+from fairseq_lowres.encoding.cleaning import Cleaner
+from fairseq_lowres.encoding.codec import Codec
+from fairseq_lowres.encoding.tokens import join_tokens
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.factors.formats import untagged
+from fairseq_lowres.factors.tagging import apply_factors, learn_factors
+from fairseq_lowres.preparation.audit import Audit
+from fairseq_lowres.preparation.learning import learn_codec
+from fairseq_lowres.preparation.loading import LoadedCorpus, load_corpus
+from fairseq_lowres.preparation.settings import DataSettings
+from fairseq_lowres.systems.evidence import Evidence
+from fairseq_lowres.systems.rules.syntax import read_rules
+from fairseq_lowres.systems.settings import TrainingSettings
+from fairseq_lowres.systems.units import Units
+from fairseq_lowres.systems.validation import Validation
+
+AUDIT_FOLDER, SKIPPED_FILE = "audit", "skipped.tsv"
+
+
+class Materials:
+    def __init__(
+        self, corpora: dict[str, Corpus], data: DataSettings, settings: TrainingSettings
+    ) -> None:
+        self.has_corpus, self._system = "train" in corpora, settings.system
+        self.entries, self._skipped = [], []
+        for path in settings.dictionary:
+            entries, skipped = read_dictionary(path, (data.source_lang, data.target_lang))
+            self.entries += entries
+            self._skipped += [[path.name, *row] for row in skipped]
+        rules = [rule for path in settings.rules for rule in read_rules(path, data.source_lang)]
+        texts = [(entry.source, entry.target) for entry in self.entries]
+        if not self.has_corpus:  # they must show the two languages' scripts and letters
+            texts += [(join_tokens(rule.source), join_tokens(rule.target)) for rule in rules]
+        cleaner = Cleaner(data.source_lang, data.profile)
+        cleaned = (cleaner.pair(Pair(untagged(source), target)) for source, target in texts)
+        self._listed = [pair for pair in cleaned if pair.source and pair.target]
+        if self.has_corpus:
+            self._corpus = load_corpus(corpora, data)
+        elif self._listed:
+            self._corpus = LoadedCorpus(data, [], {}, (), None, {}, Audit([], [], [], {}))
+        else:
+            raise UserError("there is no entry or rule to translate with; add some, or --train")
+
+    def save_audit(self, folder: Path) -> None:
+        """Apart from the model's own files, as it holds sentences of the corpus."""
+        (folder / AUDIT_FOLDER).mkdir()
+        if self.has_corpus:
+            self._corpus.audit.save(folder / AUDIT_FOLDER)
+        if self._skipped:
+            write_tsv(
+                folder / AUDIT_FOLDER / SKIPPED_FILE,
+                [["file", "line", "reason", "text"], *self._skipped],
+            )
+
+    @cached_property
+    def valid(self) -> Validation:
+        return Validation(self._corpus.held_out["valid"], self._corpus.settings.target_lang)
+
+    @property
+    def with_dictionary(self) -> LoadedCorpus:
+        corpus, listed = self._corpus, self._listed
+        if listed and corpus.given_factors:
+            factors = learn_factors([pair.source for pair in corpus.train], corpus.given_factors)
+            listed = [Pair(apply_factors(factors, pair.source), pair.target) for pair in listed]
+        return replace(corpus, train=[*corpus.train, *listed])
+
+    @cached_property
+    def _untagged(self) -> tuple[Codec, Evidence]:
+        corpus, data = self._corpus, self._corpus.settings
+        subwords = bool(data.vocab_size) and self._system == "smt"
+        pairs = corpus.train
+        if corpus.given_factors:
+            pairs = [
+                Pair([shared_word(word.text) for word in pair.source], pair.target)
+                for pair in pairs
+            ]
+        plain = replace(data, factors=(), fuse_tags=False, whole_words=not subwords)
+        codec, masked = learn_codec(
+            replace(
+                corpus, settings=plain, train=[*pairs, *self._listed], given_factors=(), tagger=None
+            )
+        )
+        sources, targets = (
+            [text_of(pair.source) for pair in masked],
+            [pair.target for pair in masked],
+        )
+        return codec, Evidence(
+            sources, targets, Units.learn(sources, targets, codec if subwords else None)
+        )
+
+    @property
+    def codec(self) -> Codec:
+        """For the systems that read no tags."""
+        return self._untagged[0]
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._untagged[1]

@@ -1,0 +1,1 @@
+"""Direct rule-based translation."""

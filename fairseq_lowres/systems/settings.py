@@ -1,0 +1,51 @@
+"""What `lowres train` is asked for, besides its corpus."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.files import checksum
+
+SYSTEMS = ("best", "neural", "smt", "rules")
+DEFAULT_ARCH = "lowres_transformer"
+_FILES = ("dictionary", "rules", "monolingual", "lm")
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    system: str
+    arch: str
+    seed: int
+    minutes: float | None
+    fairseq_options: tuple[str, ...]
+    dictionary: tuple[Path, ...]
+    rules: tuple[Path, ...]
+    shipped_rules: bool
+    monolingual: tuple[Path, ...]
+    lm: tuple[Path, ...]
+
+    def __post_init__(self) -> None:
+        if any(option.startswith(("--save-dir", "--no-save")) for option in self.fairseq_options):
+            raise UserError(
+                "`lowres train` keeps the checkpoints under --out; leave out --save-dir and --no-save"
+            )
+        if self.lm and self.monolingual:
+            raise UserError(
+                "--lm takes the place of a model learned from text; leave out --monolingual"
+            )
+        needs = {
+            "--arch and what follows --": (
+                self.arch != DEFAULT_ARCH or self.fairseq_options,
+                "neural",
+                "best",
+            ),
+            "--lm and --monolingual": (self.lm or self.monolingual, "smt", "best"),
+            "--rules and --no-shipped-rules": (self.rules or not self.shipped_rules, "rules"),
+        }
+        for options, (given, *systems) in needs.items():
+            if given and self.system not in systems:
+                raise UserError(f"{options} are for --system {' or '.join(systems)}")
+
+    def describe(self) -> dict[str, Any]:
+        return asdict(self) | {name: [*map(checksum, getattr(self, name))] for name in _FILES}

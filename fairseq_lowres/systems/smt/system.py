@@ -1,0 +1,114 @@
+"""The statistical system, from text with placeholders to n-best lists of such text."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.corpus.records import Sentence, text_of
+from fairseq_lowres.encoding.codec import Codec
+from fairseq_lowres.files import read_json, write_json
+from fairseq_lowres.systems.smt.arpa import write_arpa
+from fairseq_lowres.systems.smt.decoder import COLUMN, WEIGHTS, Options, decode
+from fairseq_lowres.systems.smt.drafts import follow_drafts
+from fairseq_lowres.systems.smt.guessing import Guesser
+from fairseq_lowres.systems.smt.model import PhraseModel, Vocabulary
+from fairseq_lowres.systems.tuning import named
+from fairseq_lowres.systems.units import Units
+
+SETTINGS_FILE, PHRASES, SPELLER, ARPA_FILE = "smt.json", "phrases", "speller", "target.arpa"
+DEFAULT_BEAM = 100
+DISTORTION_LIMIT = 6
+BATCH_SENTENCES = 250
+
+
+class Problem(NamedTuple):
+    """Sentences with their options, which do not depend on the weights."""
+
+    text: Ragged
+    options: Options
+    vocabulary: Vocabulary
+
+
+class Nbest(NamedTuple):
+    texts: list[list[str]]
+    features: Array  # of all candidates, in order
+
+    @property
+    def counts(self) -> Array:
+        return np.array(list(map(len, self.texts)))
+
+
+@dataclass
+class Smt:
+    units: Units
+    model: PhraseModel
+    speller: PhraseModel | None
+    guesser: Guesser
+    weights: Array
+    beam: int = DEFAULT_BEAM
+
+    def pose(self, sources: Sequence[str], drafts: Sequence[str] = ()) -> Problem:
+        vocabulary = Vocabulary(self.model.vocabulary)
+        text = vocabulary.rows(self.units.source(line) or [""] for line in sources)
+        guesses = self.guesser.options(text, vocabulary, self.model, self.speller)
+        options = Options.join([self.model.options(text), *guesses])
+        if drafts:
+            options = follow_drafts(
+                text, options, vocabulary.rows(map(self.units.target, drafts)), vocabulary
+            )
+        words, kinds = np.unique(options.targets.values, return_inverse=True)
+        letters = np.array([len(vocabulary.word(word)) for word in words.tolist()])[kinds]
+        options.features[:, COLUMN["letters"]] = (
+            np.diff(np.r_[0, letters.cumsum()][options.targets.starts]) / 5
+        )
+        return Problem(text, options, vocabulary)
+
+    def solve(self, problem: Problem, count: int) -> Nbest:
+        text, options, vocabulary = problem
+        found = decode(
+            text,
+            options,
+            self.model.language_model,
+            self.weights,
+            count,
+            self.beam,
+            DISTORTION_LIMIT,
+        )
+        texts = map(self.units.join, vocabulary.spell(found.targets))
+        return Nbest([[next(texts) for _ in range(size)] for size in found.counts], found.features)
+
+    def nbest(self, sources: Sequence[str], count: int, drafts: Sequence[str] = ()) -> Nbest:
+        batches = (
+            slice(at, at + BATCH_SENTENCES) for at in range(0, len(sources), BATCH_SENTENCES)
+        )
+        parts = [self.solve(self.pose(sources[batch], drafts[batch]), count) for batch in batches]
+        features = np.concatenate([part.features for part in parts])
+        return Nbest([texts for part in parts for texts in part.texts], features)
+
+    def __call__(self, sentences: list[Sentence]) -> list[str]:
+        return [texts[0] for texts in self.nbest(list(map(text_of, sentences)), 1).texts]
+
+    def save(self, folder: Path) -> None:
+        self.units.save(folder)
+        self.model.save(folder / PHRASES)
+        write_arpa(folder / ARPA_FILE, self.model.ngrams, self.model.vocabulary.words)
+        if self.speller:
+            self.speller.save(folder / SPELLER)
+        settings = {"weights": named(list(WEIGHTS), self.weights), "speller": bool(self.speller)}
+        write_json(folder / SETTINGS_FILE, settings | {"guesser": asdict(self.guesser)})
+
+    @classmethod
+    def load(cls, folder: Path, codec: Codec, beam: int | None) -> "Smt":
+        settings = read_json(folder / SETTINGS_FILE)
+        return cls(
+            Units.load(folder, codec),
+            PhraseModel.load(folder / PHRASES),
+            PhraseModel.load(folder / SPELLER) if settings["speller"] else None,
+            Guesser(**settings["guesser"]),
+            np.array([settings["weights"][name] for name in WEIGHTS]),
+            beam or DEFAULT_BEAM,
+        )

@@ -1,0 +1,104 @@
+"""Estimating the statistical system, and tuning its weights."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import trange
+
+from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.corpus.lines import read_lines
+from fairseq_lowres.corpus.records import text_of
+from fairseq_lowres.encoding.tokens import is_word
+from fairseq_lowres.systems.evidence import Evidence
+from fairseq_lowres.systems.materials import Materials
+from fairseq_lowres.systems.settings import TrainingSettings
+from fairseq_lowres.systems.smt.arpa import read_arpa
+from fairseq_lowres.systems.smt.decoder import WEIGHTS
+from fairseq_lowres.systems.smt.guessing import Guesser
+from fairseq_lowres.systems.smt.kneser_ney import estimate
+from fairseq_lowres.systems.smt.model import PhraseModel
+from fairseq_lowres.systems.smt.phrase_table import MAX_PHRASE_WORDS, build_table
+from fairseq_lowres.systems.smt.spelling import learn_speller
+from fairseq_lowres.systems.smt.system import Problem, Smt
+from fairseq_lowres.systems.tuning import Lists, bleu_and_chrf, fit_weights, quality
+
+logger = logging.getLogger(__name__)
+
+ORDER = 4
+MIN_SPELLER_PAIRS = 200
+TUNING_ROUNDS = 6
+TUNING_CANDIDATES = 50
+
+# The statistics of each sentence's candidates.
+Judge = Callable[[Sequence[Sequence[str]]], Array]
+
+
+def train_smt(materials: Materials, settings: TrainingSettings, deadline: float | None) -> Smt:
+    monolingual = (
+        materials.codec.cleaner.target(line)
+        for path in settings.monolingual
+        for line in read_lines(path)
+    )
+    logger.info("estimating the phrase table and the language model")
+    smt = estimate_smt(materials.evidence, filter(None, monolingual), *settings.lm)
+    tuning = materials.valid.for_tuning(materials.codec)
+    if tuning.is_large_enough:
+        problem = smt.pose(list(map(text_of, tuning.sentences)))
+        tune(smt, problem, tuning.judge, TUNING_ROUNDS, deadline)
+    else:
+        logger.info("the valid set is too small to tune the weights on")
+    return smt
+
+
+def estimate_smt(evidence: Evidence, monolingual: Iterable[str], arpa: Path | None = None) -> Smt:
+    units, vocabulary, text = evidence.units, evidence.vocabulary, evidence.text
+    table = build_table(text, evidence.alignments, MAX_PHRASE_WORDS)
+    extra = vocabulary.rows(map(units.target, monolingual))
+    if arpa:
+        ngrams = read_arpa(arpa, vocabulary.number)
+    else:
+        ngrams = estimate(Ragged.join([text.target, extra]), ORDER)
+    speller = None
+    if len(evidence.word_pairs) >= MIN_SPELLER_PAIRS:
+        targets = filter(is_word, evidence.counts(1))
+        speller = learn_speller(evidence.word_pairs, targets, evidence.transliteration)
+    guesser = Guesser(
+        evidence.counts(0), *evidence.inflection, evidence.transliteration, not evidence.readable
+    )
+    model = PhraseModel(vocabulary, table, ngrams, MAX_PHRASE_WORDS)
+    return Smt(units, model, speller, guesser, np.array(list(WEIGHTS.values())))
+
+
+def tune(
+    smt: Smt, problem: Problem, judge: Judge, rounds: int, deadline: float | None = None
+) -> None:
+    """Decode and refit in turn, on all the candidates so far. Keeps the weights that did best."""
+    owners, features, statistics = [], [], []
+    tried = []
+    for done in trange(rounds + 1, desc="tuning", leave=False, disable=None):
+        found = smt.solve(problem, TUNING_CANDIDATES if done < rounds else 1)
+        lists = Lists(found.counts, found.features, judge(found.texts))
+        totals = lists.statistics[lists.firsts].sum(0)
+        logger.debug("round %d: BLEU %.2f, chrF %.2f", done, *bleu_and_chrf(totals))
+        tried.append((float(quality(totals)), smt.weights))
+        if deadline and time.monotonic() > deadline:
+            break
+        if done < rounds:
+            owners.append(np.arange(len(lists.counts)).repeat(lists.counts))
+            features.append(lists.features)
+            statistics.append(lists.statistics)
+            smt.weights = fit_weights(
+                _pool(*map(np.concatenate, (owners, features, statistics))), smt.weights
+            )
+    smt.weights = max(tried, key=lambda entry: entry[0])[1]
+
+
+def _pool(owners: Array, features: Array, statistics: Array) -> Lists:
+    """Each sentence's candidates together, and each of them once."""
+    digests = features @ np.random.default_rng(0).random(features.shape[1])
+    order = np.lexsort((digests, owners))
+    kept = order[np.r_[True, (np.diff(digests[order]) > 1e-9) | (np.diff(owners[order]) > 0)]]
+    return Lists(np.bincount(owners[kept]), features[kept], statistics[kept])
