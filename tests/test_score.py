@@ -158,6 +158,7 @@ def test_each_format_keeps_names_as_text_and_has_the_signature(tmp_path, style, 
         ("--domain short", "has 3 lines but short has 2"),
         ("--ref absent", "absent: No such file"),
         ("--ref blank", "blank is empty"),
+        ("--ref long", "long, line 2: more than 5,000 words"),
         ("--data .", "not a data folder"),
     ],
 )
@@ -165,6 +166,7 @@ def test_mistakes_get_one_line(files, tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "short", HYPOTHESES[:2])
     write(tmp_path / "blank", [""] * 3)
+    write(tmp_path / "long", ["a", "a " * 5001, "a"])
     assert message in refusal("score", *files(), *options.split())
 
 

@@ -12,6 +12,8 @@ from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import count_inline_factors, is_plainly_tagged, parse_inline
 
 COPY = "copy the source"
+# TER and ROUGE-L take time and memory by the square of a line's length.
+MAX_WORDS = 5000
 
 
 @dataclass
@@ -82,11 +84,22 @@ def _without_tags(lines: list[str], path: Path) -> list[str]:
     ]
 
 
+def _require_sentences(lines: list[str], path: Path) -> None:
+    for number, line in enumerate(lines, 1):
+        if len(line.split()) > MAX_WORDS:
+            raise UserError(
+                f"{path}, line {number}: more than {MAX_WORDS:,} words; "
+                "give one sentence on each line, ended by LF or CRLF"
+            )
+
+
 def read_inputs(files: Files) -> Inputs:
     runs = list(map(_runs_of, files.hypotheses))
     named = [*files.references, files.source, files.domain, *(run for own in runs for run in own)]
     paths = list(dict.fromkeys(filter(None, named)))
     lines = dict(zip(paths, read_aligned(*paths), strict=True))
+    for path, own in lines.items():
+        _require_sentences(own, path)
     for path in filter(None, [*files.references, files.source]):
         if not any(map(str.strip, lines[path])):
             raise UserError(f"{path} is empty; there is nothing to score against")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count
+from itertools import chain, compress, count
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _match_block(
     """
     # The candidates of an n-best list share their references, which are then numbered once.
     is_new = [at == 0 or lines != references[at - 1] for at, lines in enumerate(references)]
-    distinct = [line for at in np.flatnonzero(is_new) for line in references[at]]
+    distinct = list(chain.from_iterable(compress(references, is_new)))
     numbers: dict[str, int] = defaultdict(count().__next__)
     wanted, wanted_line = _flatten(distinct, numbers, _REFERENCE_END)
     produced, line = _flatten(hypotheses, numbers, _HYPOTHESIS_END)

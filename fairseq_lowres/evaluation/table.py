@@ -45,8 +45,8 @@ def _escape_markdown(text: str) -> str:
 
 
 def _as_markdown(table: Table) -> str:
-    rows = [list(map(_escape_markdown, row)) for row in table.rows]
-    grid = _grid(table._replace(rows=rows), range(len(table.header)), "pipe")
+    header, *rows = (list(map(_escape_markdown, row)) for row in (table.header, *table.rows))
+    grid = _grid(table._replace(header=header, rows=rows), range(len(header)), "pipe")
     return "\n\n".join([f"### {table.title}", grid, *map(_escape_markdown, table.notes)])
 
 

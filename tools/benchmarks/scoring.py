@@ -9,22 +9,23 @@ Both resample 1,000 times. `lowres score` also gives every breakdown, with an in
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tabulate import tabulate
 
-METRICS = {"bleu": "BLEU", "chrf": "chrF2", "ter": "TER"}
+METRICS = ("bleu", "chrf", "ter")
 FILES = ("ref", "source", "domain", "train")
 
 
 class Timing(NamedTuple):
     wall: float
     cpu: float
-    output: Any
+    output: str
 
 
 def _cpu_seconds() -> float:
@@ -41,17 +42,17 @@ def measure(module: str, arguments: list[str], repeats: int) -> Timing:
         done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
         walls.append(time.perf_counter() - wall)
         cpus.append(_cpu_seconds() - cpu)
-    return Timing(median(walls), median(cpus), json.loads(done.stdout))
+    return Timing(median(walls), median(cpus), done.stdout.decode())
 
 
-def largest_gaps(theirs: list[dict[str, Any]], ours: list[dict[str, Any]]) -> tuple[float, float]:
+def largest_gaps(their_table: str, our_json: str) -> tuple[float, float]:
     """In the scores, and in half the width of their intervals."""
+    theirs = re.findall(r"([\d.]+) \([\d.]+ ± ([\d.]+)\)", their_table)
+    ours = [(own[key], *own["intervals"][key]) for own in json.loads(our_json) for key in METRICS]
     scores, margins = [], []
-    for expected, found in zip(theirs, ours, strict=True):
-        for key, name in METRICS.items():
-            low, high = found["intervals"][key]
-            scores.append(abs(found[key] - expected[name]["score"]))
-            margins.append(abs((high - low) / 2 - expected[name]["ci"]))
+    for (expected, margin), (found, low, high) in zip(theirs, ours, strict=True):
+        scores.append(abs(found - float(expected)))
+        margins.append(abs((high - low) / 2 - float(margin)))
     return max(scores), max(margins)
 
 
@@ -65,7 +66,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1)
     args = parser.parse_args()
 
-    paired = [args.ref, "-i", *args.hypotheses, "-m", *METRICS, "--paired-bs", "-f", "json", "-q"]
+    paired = [args.ref, "-i", *args.hypotheses, "-m", *METRICS, "--paired-bs", "--quiet"]
+    paired += ["--format", "text", "--width", "5"]  # its JSON fails on NumPy 2's numbers
     score = ["score", *args.hypotheses, "--metrics", ",".join(METRICS), "--json"]
     score += [f"--{name}={getattr(args, name)}" for name in ("lang", *FILES)]
     theirs = measure("sacrebleu", paired, args.repeats)
@@ -80,7 +82,8 @@ def main() -> None:
         for name, own in timings.items()
     ]
     header = ["Command", "Wall, s", "CPU, s", "Times as fast", "By CPU time"]
-    print(f"{alike.output[0]['sentences']:,} sentences, {len(args.hypotheses)} systems\n")
+    sentences = json.loads(alike.output)[0]["sentences"]
+    print(f"{sentences:,} sentences, {len(args.hypotheses)} systems\n")
     print(tabulate(rows, header, "github", floatfmt=".1f"))
     print(
         "\nWith sacrebleu's defaults, scores differ from its own by at most {:.5f}, "

@@ -97,12 +97,11 @@ class RatingSummary:
         return Table("Differences in ratings", header, rows, 3, [DIFFERENCE_NOTE])
 
     def _error_table(self) -> Table:
-        rows = []
-        for system in self._by_line:
-            total, counts = self._errors(system)
-            rows.append([system, *(f"{count:,}" for count in (total, *counts.values()))])
+        totals, counts = zip(*map(self._errors, self._by_line), strict=True)
+        rows = [[error, *(f"{own[error]:,}" for own in counts)] for error in ERRORS]
+        rows.append(["Judgements in all", *(f"{total:,}" for total in totals)])
         note = "Each rater's judgement of each translation counts once for each kind that it names."
-        return Table("Errors", ["System", "Judgements", *ERRORS], rows, 1, [note])
+        return Table("Errors", ["Kind", *self._by_line], rows, 1, [note])
 
     def _agreement_table(self) -> Table:
         rows = [
@@ -120,7 +119,8 @@ class RatingSummary:
 
     def tables(self) -> list[Table]:
         differences = [self._difference_table()] if self._differences else []
-        return [self._mean_table(), *differences, self._error_table(), self._agreement_table()]
+        agreements = [self._agreement_table()] if self._raters > 1 else []
+        return [self._mean_table(), *differences, self._error_table(), *agreements]
 
     def _system_record(self, system: str) -> dict[str, Any]:
         part, (judgements, errors) = self._means(system), self._errors(system)

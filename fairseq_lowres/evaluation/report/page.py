@@ -11,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from fairseq_lowres import __version__
 from fairseq_lowres.evaluation import summary
+from fairseq_lowres.evaluation.bootstrap import Estimate
 from fairseq_lowres.evaluation.report.curves import MEASURES, Curves
 from fairseq_lowres.evaluation.report.sentences import sentence_records
 from fairseq_lowres.evaluation.results import Part, Results
@@ -23,14 +24,17 @@ def _asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text("utf-8")
 
 
+def _bar(score: Estimate) -> list[float]:
+    return [round(value, 2) for value in (score.value, *(score.interval or ()))]
+
+
 def _bars(part: Part) -> dict[str, Any]:
     return {
         "name": part.name,
         "count": summary.count_cell(part),
         "tiny": part.is_tiny,
         "scores": [
-            {key: [score.value, *(score.interval or ())] for key, score in scores.items()}
-            for scores in part.scores.values()
+            {key: _bar(score) for key, score in scores.items()} for scores in part.scores.values()
         ],
     }
 
