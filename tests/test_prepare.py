@@ -240,6 +240,7 @@ def test_an_output_folder_is_never_mixed_or_overwritten(sample, data, tmp_path):
         ("--train a --shuffle-tags", "no tags for --shuffle-tags"),
         ("--train a --factors pos,classes", "name it alone"),
         ("--train a --factors pos --tagger t", "leave out --factors"),
+        ("--like m --test a --tagger t", "from the model"),
         ("--train a --columns 1,01", "not two headings or numbers"),
         ("--train a --split 80/10", "three shares"),
     ],

@@ -167,6 +167,28 @@ def test_a_tagger_tags_a_raw_corpus_as_its_treebank_was(raw, tagger, data, tmp_p
         assert read(tmp_path / f"segmented/{split}.kn") == read(data / f"segmented/{split}.kn")
 
 
+def test_a_model_with_a_tagger_takes_raw_and_tagged_sets(raw, tagger, tmp_path):
+    lowres(
+        "prepare",
+        *corpus_options(raw),
+        "--tagger",
+        tagger,
+        "--whole-words",
+        "--out",
+        tmp_path / "bin",
+    )
+    fairseq_train(tmp_path / "bin", tmp_path, "--max-update", 1, "--disable-validation")
+    model = tmp_path / "model"
+    lowres("pack", tmp_path / "bin", tmp_path / "checkpoint_last.pt", "--out", model)
+    valid = write_corpus(tmp_path / "valid", [("ರಾಮನು ಇಂದು", "ರಾಮೆ")])
+    test = write_corpus(
+        tmp_path / "test", [("ರಾಮನು ಇಂದು", "ರಾಮೆ", "N_NN N_NN")], ("kn", "tcy", "pos")
+    )
+    lowres("prepare", "--like", model, "--valid", valid, "--test", test, "--out", tmp_path / "like")
+    assert read(tmp_path / "like/segmented/valid.kn") == ["N_NNP|ರಾಮನು N_NST|ಇಂದು"]
+    assert read(tmp_path / "like/segmented/test.kn") == ["N_NN|ರಾಮನು N_NN|ಇಂದು"]
+
+
 def test_induced_classes_follow_parts_of_speech_and_cover_new_words(sample):
     lines = read(sample / "train.kn")
     sentences = [untagged(strip_tags(line)) for line in lines]

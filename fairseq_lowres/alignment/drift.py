@@ -70,7 +70,7 @@ def _best_path(scores: Array) -> Array:
             came_from[line, state] = state if total[state] >= switched else leader
             total[state] = max(total[state], switched) + scores[line, state]
     total[0] += SWITCH_COST
-    path, state = np.empty(lines, np.int8), total.argmax()
+    path, state = np.empty(lines, np.int8), int(total.argmax())
     for line in range(lines - 1, -1, -1):
         path[line], state = state, came_from[line, state]
     return path

@@ -38,6 +38,8 @@ def _prepare(args: argparse.Namespace) -> None:
         prepare(corpora_from(args, settings.source_lang, settings.target_lang), settings, args.out)
     elif args.train or not (args.valid or args.test):
         raise UserError("--like takes --valid or --test, and no --train")
+    elif args.tagger or args.factors is not None or args.shuffle_tags:
+        raise UserError("--like takes its factors and its tagger from the model; leave those out")
     else:
         model = read_manifest(args.like, MODEL_KIND)
         prepare_like(
