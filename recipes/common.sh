@@ -4,6 +4,7 @@
 #
 # OUT=DIR          where the results go (default: runs/RECIPE/DATA_DIR's name)
 # MINUTES=N        bounds the training of each row, except under --paper
+# BEST=yes         adds a row for `lowres train --system best`
 # LOWRES_SETUP=no  uses the commands on PATH instead of setting up .venv
 set -euo pipefail
 
@@ -19,7 +20,7 @@ while [ $# -gt 0 ]; do
   case $1 in
     --paper) PAPER=yes ;;
     --) shift; MORE=$*; break ;;
-    -h | --help) sed -n 's/^# \{0,1\}//p; /^$/q' "$0" | tail -n +2; sed -n '3,7s/^# \{0,1\}//p' "${BASH_SOURCE[0]}"; exit ;;
+    -h | --help) sed -n 's/^# \{0,1\}//p; /^$/q' "$0" | tail -n +2; sed -n '3,8s/^# \{0,1\}//p' "${BASH_SOURCE[0]}"; exit ;;
     -*) fail "unknown option $1 (see bash $0 --help)" ;;
     *) [ -z "$DATA" ] || fail "give one DATA_DIR, not both $DATA and $1"; DATA=$1 ;;
   esac
@@ -35,7 +36,7 @@ fi
 
 name=sample
 [ -z "$DATA" ] || name=$(basename "$(cd "$DATA" && pwd)")
-OUT=${OUT:-runs/$(basename "$0" .sh)/$name${PAPER:+-paper}}
+OUT=${OUT:-runs/$(basename "$0" .sh)/$name${REVERSE:+-reverse}${PAPER:+-paper}}
 mkdir -p "$OUT/translations"
 
 # A run goes on where it stopped, so it must not take up another run's files.
@@ -53,12 +54,33 @@ if [ -z "$DATA" ]; then
   python "$ROOT/recipes/samples/generate.py" "$SRC" "$TGT" "$DATA"
 fi
 
-CORPUS=(-s "$SRC" -t "$TGT" --train "$DATA/train" --split "$SPLIT")
+if [ -n "${REVERSE:-}" ]; then
+  read -r SRC TGT <<<"$TGT $SRC"
+fi
+
+# The papers do not look for misaligned pairs.
+CORPUS=(-s "$SRC" -t "$TGT" --train "$DATA/train" --split "$SPLIT" ${PAPER:+--no-clean})
 for split in valid test; do
   [ ! -e "$DATA/$split.$SRC" ] || CORPUS+=("--$split" "$DATA/$split")
 done
 
 PLUGIN=(--user-dir "$ROOT/fairseq_lowres" --task factored_translation)
+
+# Sets TAGS to the options that give the source its factor, and FACTOR to its name.
+find_tags() {
+  FACTOR=pos TAGS=(--factors pos)
+  if [ -n "${TREEBANK:-}" ]; then
+    lowres tag train "$TREEBANK" --out "$OUT/tagger"
+    TAGS=(--tagger "$OUT/tagger")
+  elif [[ -n ${REVERSE:-} || ! -e $DATA/train.pos ]] && ! is_tagged_inline "$DATA/train.$SRC"; then
+    echo "The source has no tags, so induced word classes stand in for them." >&2
+    FACTOR=classes TAGS=(--factors classes)
+  fi
+}
+
+is_tagged_inline() {
+  awk '{ for (i = 1; i <= NF; i++) bars += $i ~ /.[|]./ ? 1 : -1 } END { exit bars <= 0 }' "$1"
+}
 
 # The papers' recurrent sizes are for corpora of 100,000 pairs and a GPU.
 SMALL_RNN="--encoder-layers 1 --encoder-embed-dim 256 --encoder-hidden-size 256 --dropout 0.15"
@@ -88,8 +110,8 @@ plan() {
 
 # begin_row NAME: sets DIR, and fails if that row is finished already.
 begin_row() {
-  ROW=$1 DIR=$OUT/$1 row_start=$SECONDS
-  mkdir -p "$DIR"
+  ROW=$1 DIR=$OUT/${1//\//-} row_start=$SECONDS
+  mkdir -p "$DIR" "$(dirname "$OUT/translations/$ROW")"
   [ ! -e "$OUT/translations/$ROW" ] && echo "== $ROW" >&2
 }
 
@@ -108,30 +130,49 @@ hide_log() {
 end_row() {
   lowres pack "$1" "$DIR/checkpoints/checkpoint_best.pt" --out "$DIR/model"
   lowres collect "$1" "$DIR/generate.txt" >"$DIR/translation.partial"
+  keep_translation
+}
+
+keep_translation() {
   mv "$DIR/translation.partial" "$OUT/translations/$ROW"
   echo "$ROW took $((SECONDS - row_start)) s" | tee -a "$OUT/times" >&2
 }
 
-# table TITLE REFERENCE [SCORE OPTION...]: every row, with REFERENCE's path relative to OUT.
+# system_row NAME BIN [OPTION...]: a row that `lowres train` makes, on BIN's test set.
+system_row() {
+  begin_row "$1" || return 0
+  lowres train "${CORPUS[@]}" "${@:3}" --out "$DIR/model" >/dev/null
+  lowres translate "$DIR/model" -i "$2/text/test.$SRC" -o "$DIR/translation.partial"
+  keep_translation
+}
+
+# other_rows BIN [OPTION...]: the systems that are not trained by fairseq-train alone.
+other_rows() {
+  system_row rules "$@" --system rules
+  system_row smt "$@" --system smt
+  [ -z "${BEST:-}" ] || system_row best "$@" --system best ${MINUTES:+--minutes $MINUTES}
+}
+
+# table TITLE BIN [SCORE OPTION...]: every row, beside a copy of the source.
 table() {
   printf '\n%s\n\n' "$1"
-  (cd "$OUT/translations" && lowres score --lang "$TGT" --ref "../$2" "${@:3}" -- *)
+  lowres score --data "$2" --copy --by none "${@:3}" -- "$OUT"/translations/*
 }
 
-# copy_row BIN: the floor that any system must beat.
-copy_row() {
-  cp "$1/text/test.$SRC" "$OUT/translations/copy-the-source"
+# main_table BIN [SCORE OPTION...]: a paper's cleaning changes its references, so both kinds count.
+main_table() {
+  table "Test scores against the raw references, by sacrebleu's defaults" "$@" \
+    --metrics bleu,chrf --sacrebleu-defaults
+  [ -z "$PAPER" ] || table "Test scores against the paper's cleaned references" "$@" \
+    --metrics bleu,chrf --sacrebleu-defaults --ref "$1/text/test.cleaned.$TGT"
 }
 
-# final_tables BIN: a paper's cleaning also changes its references, so both kinds are scored.
-final_tables() {
-  copy_row "$OUT/$1"
-  table "Test scores against the raw references, by sacrebleu's defaults" "$1/text/test.$TGT" --sacrebleu-defaults
-  [ -z "$PAPER" ] ||
-    table "Test scores against the paper's cleaned references" "$1/text/test.cleaned.$TGT" --sacrebleu-defaults
+# report BIN [REPORT OPTION...]
+report() {
+  lowres report --data "$@" --logs "$OUT"/*/train.log --out "$OUT/report.html" -- "$OUT"/translations/*
 }
 
 closing_note() {
-  printf '\nModels and translations are in %s.\n' "$OUT"
+  printf '\nModels, translations and report.html are in %s.\n' "$OUT"
   [ -z "$SAMPLE" ] || echo "This was a small model-written sample. It shows the pipeline, not the quality; give a DATA_DIR for that."
 }

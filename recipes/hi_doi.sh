@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Hindi to Dogri: an attentional RNN, and a bidirectional one with batches of 32 and of 64.
+# Hindi to Dogri: rules, SMT, an attentional RNN, and a bidirectional one with batches of 32 and of 64.
 # DATA_DIR holds train.hi and train.doi, and valid.* and test.* if the corpus is split.
 # `lowres download hi-doi --out DATA_DIR` fetches an open one.
 # A real corpus takes hours on 2 cores, unless MINUTES bounds it. --paper needs a GPU.
@@ -33,5 +33,11 @@ for row in brnn-64 rnn-64 brnn-32; do
   end_row "$OUT/data"
 done
 
-final_tables data
+other_rows "$OUT/data" ${PAPER:+--profile hindi-dogri}
+system_row rules-induced-only "$OUT/data" ${PAPER:+--profile hindi-dogri} --system rules --no-shipped-rules
+
+main_table "$OUT/data" --baseline rules
+table "Table 8: by sentence length" "$OUT/data" --samples 0 \
+  --metrics bleu,ter,meteor,wer --by length --length-bins dogri
+report "$OUT/data" --baseline rules --length-bins dogri
 closing_note

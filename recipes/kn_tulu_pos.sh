@@ -1,19 +1,17 @@
 #!/usr/bin/env bash
 # Kannada to Tulu, with and without POS tags on the source.
 # DATA_DIR holds train.kn and train.tcy, and valid.* and test.* if the corpus is split.
-# Tags are in train.pos and so on, or inline as TAG|word.
+# Tags are in train.pos and so on, or inline as TAG|word, or learned from TREEBANK=FILE.
+# With none of those, word classes are induced. REVERSE=yes translates Tulu to Kannada.
 # On 2 cores the sample takes 2 minutes and the paper's corpus half an hour. --paper needs a GPU.
 
 SRC=kn TGT=tcy SPLIT=80/10/10
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-if [ -n "$PAPER" ]; then
-  text=(--profile kannada-tulu --whole-words --fuse-tags)
-else
-  text=(--profile default)
-fi
-lowres prepare "${CORPUS[@]}" "${text[@]}" --factors pos --out "$OUT/with-pos/data"
-lowres prepare "${CORPUS[@]}" "${text[@]}" --factors none --out "$OUT/without-pos/data"
+find_tags
+text=${PAPER:+--profile kannada-tulu --whole-words --fuse-tags}
+lowres prepare "${CORPUS[@]}" $text "${TAGS[@]}" --out "$OUT/with-$FACTOR/data"
+lowres prepare "${CORPUS[@]}" $text --factors none --out "$OUT/without-$FACTOR/data"
 
 # OpenNMT's noam schedule at rate 2 peaks at 2 / sqrt(512 * 8000) = 0.000988.
 paper="--no-share-embeddings --attention-dropout 0.1 --activation-dropout 0.1
@@ -24,7 +22,7 @@ paper="--no-share-embeddings --attention-dropout 0.1 --activation-dropout 0.1
   --validate-interval 10000 --save-interval 10000 --no-epoch-checkpoints
   --best-checkpoint-metric bleu --maximize-best-checkpoint-metric"
 
-for row in with-pos without-pos; do
+for row in with-$FACTOR without-$FACTOR; do
   begin_row $row || continue
   if [ -n "$PAPER" ]; then
     arch=lowres_transformer_base
@@ -41,12 +39,12 @@ for row in with-pos without-pos; do
   end_row "$DIR/data"
 done
 
-if [ -n "$PAPER" ]; then
-  copy_row "$OUT/with-pos/data"
-  reference=with-pos/data/text/test.$TGT
-  table "Table 7: test scores of the checkpoint that was best on valid" $reference --metrics bleu,chrf,mean_chrf
-  table "Table 8: corpus WER and BLEU, by sacrebleu's defaults" $reference --metrics wer,bleu --sacrebleu-defaults
-else
-  final_tables with-pos/data
-fi
+data=$OUT/without-$FACTOR/data
+other_rows "$data" --factors none ${PAPER:+--profile kannada-tulu}
+
+baseline=(--baseline "without-$FACTOR")
+main_table "$data" "${baseline[@]}"
+table "Table 7: the checkpoint that was best on valid" "$data" --metrics bleu,chrf,mean_chrf --samples 0
+table "Table 8: corpus WER and BLEU" "$data" --metrics wer,bleu --sacrebleu-defaults --samples 0
+report "$data" "${baseline[@]}"
 closing_note

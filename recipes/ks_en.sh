@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Kashmiri to English: an LSTM, an LSTM with attention, and a Transformer.
+# Kashmiri to English: an LSTM, an LSTM with attention, a Transformer, rules and SMT.
 # DATA_DIR holds train.ks and train.en, and valid.* and test.* if the corpus is split.
 # `lowres download ks-en --out DATA_DIR` fetches an open one.
 # A real corpus takes hours on 2 cores, unless MINUTES bounds it. --paper needs a GPU.
@@ -43,5 +43,17 @@ for row in lstm-attention transformer lstm; do
   end_row "$OUT/data"
 done
 
-final_tables data
+other_rows "$OUT/data" ${PAPER:+--profile kashmiri-english}
+
+main_table "$OUT/data"
+table "Table 4: all metrics" "$OUT/data" --samples 0 \
+  --metrics bleu1,bleu2,bleu3,bleu4,gleu,rouge1,rouge2,chrf,chrf++
+table "Table 5: paired bootstrap" "$OUT/data" --metrics bleu --all-pairs
+table "Table 8: by sentence length" "$OUT/data" --metrics bleu4 --by length --samples 0
+if [ -e "$OUT/data/text/test.domain" ]; then
+  table "Table 9: by domain" "$OUT/data" --metrics bleu4 --by domain --samples 0
+else
+  printf '\nTable 9, by domain, needs train.domain or test.domain in DATA_DIR.\n'
+fi
+report "$OUT/data" --baseline transformer
 closing_note

@@ -40,8 +40,6 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
-        if not os.path.exists(f"{__path__[0]}/{name}.py"):  # TEMPORARY
-            continue
         module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

@@ -153,8 +153,6 @@ def data_settings_from(args: argparse.Namespace) -> "DataSettings":
     from fairseq_lowres.factors.classes import FACTOR
     from fairseq_lowres.preparation.settings import DataSettings
 
-    if not (args.source_lang and args.target_lang and args.train):
-        raise UserError("-s, -t and --train are required")
     if len(args.vocab_size) > 2:
         raise UserError("--vocab-size takes one size, or one for the source and one for the target")
     if args.fuse_tags and not args.whole_words:

@@ -34,6 +34,8 @@ def _prepare(args: argparse.Namespace) -> None:
     from fairseq_lowres.preparation.prepare import prepare, prepare_like
 
     if not args.like:
+        if not args.train:
+            raise UserError("--train is required")
         settings = data_settings_from(args)
         prepare(corpora_from(args, settings.source_lang, settings.target_lang), settings, args.out)
     elif args.train or not (args.valid or args.test):

@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
         (args.lm,) if args.lm else (),
     )
     corpora = corpora_from(args, data.source_lang, data.target_lang)
-    test = corpora.pop("test", None)
+    test = corpora.get("test")
     # A mistake in the test set should not wait for the end of training.
     pairs = read_pairs(test, written_factors(data.factors_to_read)) if test else []
     train(corpora, data, settings, args.out)

@@ -15,7 +15,7 @@ from fairseq_lowres.text.scripts import main_script, transliteration
 
 MAX_FRAGMENT_WORDS = 4
 # Bounds the time of aligning. A larger corpus has less need of spliced pairs.
-MAX_WORD_PAIRS = 30_000_000
+MAX_WORD_PAIRS = 10_000_000
 
 
 def write_fragments(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> None:

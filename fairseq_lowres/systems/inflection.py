@@ -51,7 +51,7 @@ def learn_inflection(
                 shown[pair].add((suffix, pair[1][len(copied) :]))
     for neighbours in pairwise(pairs):
         # So do two forms of a word whose stem changes.
-        stem, translated = (commonprefix(side) for side in zip(*neighbours, strict=True))
+        stem, translated = (commonprefix(side) for side in zip(*neighbours, strict=True))  # noqa: RUF071
         if len(stem) >= MIN_STEM_LETTERS and len(translated) >= 2:
             for source, target in neighbours:
                 shown[source, target].add((source[len(stem) :], target[len(translated) :]))

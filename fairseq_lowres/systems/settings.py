@@ -28,7 +28,7 @@ class TrainingSettings:
     def __post_init__(self) -> None:
         if any(option.startswith(("--save-dir", "--no-save")) for option in self.fairseq_options):
             raise UserError(
-                "`lowres train` keeps the checkpoints under --out; leave out --save-dir and --no-save"
+                "`lowres train` keeps checkpoints under --out; leave out --save-dir and --no-save"
             )
         if self.lm and self.monolingual:
             raise UserError(

@@ -30,7 +30,9 @@ def train(
     corpora: dict[str, Corpus], data: DataSettings, settings: TrainingSettings, out: Path
 ) -> None:
     started = time.monotonic()
-    folder = OutputFolder(out, MODEL_KIND, describe_request(corpora, data) | settings.describe())
+    # A finished model may be scored on another test set, unless one was held out of its corpus.
+    deciding = {split: corpus for split, corpus in corpora.items() if split != "test" or data.split}
+    folder = OutputFolder(out, MODEL_KIND, describe_request(deciding, data) | settings.describe())
     if folder.is_finished():
         return
     with folder.building() as stage:

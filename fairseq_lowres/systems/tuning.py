@@ -9,6 +9,7 @@ from fairseq_lowres.alignment.numbering import Array
 
 # Points of BLEU plus chrF that a unit change of the weights must earn, times the sentences.
 CAUTION = 30.0
+PADDING_COST = 30.0
 
 
 class Lists(NamedTuple):
@@ -22,6 +23,9 @@ class Lists(NamedTuple):
     def firsts(self) -> Array:
         return np.cumsum(self.counts) - self.counts
 
+    def quality(self, weights: Array) -> float:
+        return float(quality(self.statistics[choose(self.counts, self.features @ weights)].sum(0)))
+
 
 def choose(counts: Array, scores: Array) -> Array:
     """The place of each list's best score."""
@@ -29,11 +33,15 @@ def choose(counts: Array, scores: Array) -> Array:
     return order[np.cumsum(counts) - counts]
 
 
+def _positive_part(value: Array) -> Array:
+    return np.logaddexp(0, 200 * value) / 200
+
+
 def bleu_and_chrf(totals: Array) -> tuple[Array, Array]:
     """From (..., 28) summed statistics. Slightly smoothed, so that they have a slope anywhere."""
     length, wanted = totals[..., 0] + 1e-6, totals[..., 1]
     precisions = (totals[..., 2:6] + 0.1) / (totals[..., 6:10] + 0.1)
-    brevity = np.logaddexp(0, 200 * (wanted / length - 1)) / 200
+    brevity = _positive_part(wanted / length - 1)
     bleu = np.exp(np.log(precisions).mean(-1) - brevity)
     precision, recall = (
         (totals[..., 12::3] / (totals[..., side::3] + 1e-6)).mean(-1) for side in (10, 11)
@@ -42,10 +50,12 @@ def bleu_and_chrf(totals: Array) -> tuple[Array, Array]:
 
 
 def quality(totals: Array) -> Array:
-    return np.add(*bleu_and_chrf(totals))
+    """BLEU plus chrF. chrF favours recall, so padding beyond the references' length costs."""
+    padding = _positive_part(totals[..., 10] / (totals[..., 11] + 1e-6) - 1)
+    return np.add(*bleu_and_chrf(totals)) - PADDING_COST * padding
 
 
-def fit_weights(lists: Lists, start: Array) -> Array:
+def fit_weights(lists: Lists, start: Array, caution: float = CAUTION) -> Array:
     """Minimum-risk training: the expected statistics under a softmax make a smooth objective."""
     from scipy.optimize import minimize
 
@@ -55,7 +65,7 @@ def fit_weights(lists: Lists, start: Array) -> Array:
     features = lists.features - means.repeat(counts, 0)
     spreads = features.std(0).clip(0.3)
     nudges = 1e-3 * np.eye(statistics.shape[1])
-    caution = CAUTION / len(counts)
+    caution /= len(counts)
 
     def loss(change: Array) -> tuple[float, Array]:
         scores = features @ (start + change / spreads)

@@ -11,15 +11,14 @@ from fairseq_lowres.corpus.records import Sentence, text_of
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.systems.neural.engine import Engine
-from fairseq_lowres.systems.smt.decoder import WEIGHTS
+from fairseq_lowres.systems.smt.decoder import COLUMN, WEIGHTS
 from fairseq_lowres.systems.smt.system import Nbest, Smt
 from fairseq_lowres.systems.tuning import choose, named
 
 SETTINGS_FILE = "combination.json"
 CANDIDATES = 12
-# What the second pass knows besides the first one's features, with the weights it starts from.
-RESCORING_WEIGHTS = {"network": 1.0, "pieces": 0.5, "draft_itself": -3.0}
-FEATURES = [*WEIGHTS, *RESCORING_WEIGHTS]
+_RECONSIDERED = ("words", "letters", "language", "drafted")
+FEATURES = ["search", "network", "pieces", "draft_itself", *_RECONSIDERED]
 
 
 @dataclass
@@ -34,7 +33,7 @@ class Combination:
         return [self.codec.masked_text(pieces[0]) for pieces in found]
 
     def candidates(self, sentences: Sequence[Sentence], drafts: Sequence[str]) -> Nbest:
-        """The draft is one of them. Where the search missed it, it borrows the winner's features."""
+        """The draft is one of them. If the search missed it, it takes the winner's features."""
         texts, features = self.smt.nbest(list(map(text_of, sentences)), CANDIDATES, drafts)
         rows, itself, first = [], [], 0
         for own, draft in zip(texts, drafts, strict=True):
@@ -49,7 +48,10 @@ class Combination:
         targets = [self.codec.target_tokens(text) for own in texts for text in own]
         repeated = [source for source, own in zip(sources, texts, strict=True) for _ in own]
         scores = self.engine.score(repeated, targets)
-        return Nbest(texts, np.c_[features[rows], scores, list(map(len, targets)), itself])
+        searched = features[rows]
+        columns = [searched @ self.smt.weights, scores, list(map(len, targets)), itself]
+        columns += [searched[:, COLUMN[name]] for name in _RECONSIDERED]
+        return Nbest(texts, np.column_stack(columns))
 
     def __call__(self, sentences: list[Sentence]) -> list[str]:
         found = self.candidates(sentences, self.drafts(sentences))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairseq_lowres.corpus.records import text_of
 from fairseq_lowres.encoding.codec import Codec
-from fairseq_lowres.systems.best.combination import RESCORING_WEIGHTS, Combination
+from fairseq_lowres.systems.best.combination import FEATURES, Combination
 from fairseq_lowres.systems.neural.engine import Engine
 from fairseq_lowres.systems.smt.system import Smt
 from fairseq_lowres.systems.smt.training import tune
@@ -18,6 +18,11 @@ logger = logging.getLogger(__name__)
 
 COMBINED = "combined"
 TUNING_ROUNDS = 3  # it starts from the statistical system's tuned weights
+# Either system may be the one to trust, and tuning does not get from one to the other.
+STARTS = (
+    {"search": 1, "network": 0.3, "draft_itself": -10},
+    {"search": 0.1, "network": 1, "pieces": 0.5},
+)
 
 
 def combine(codec: Codec, engine: Engine, smt: Smt, tuning: TuningSet) -> Combination:
@@ -27,7 +32,8 @@ def combine(codec: Codec, engine: Engine, smt: Smt, tuning: TuningSet) -> Combin
     tune(smt, smt.pose(list(map(text_of, tuning.sentences)), drafts), tuning.judge, TUNING_ROUNDS)
     found = combination.candidates(tuning.sentences, drafts)
     lists = Lists(found.counts, found.features, tuning.judge(found.texts))
-    combination.weights = fit_weights(lists, np.r_[smt.weights / 2, [*RESCORING_WEIGHTS.values()]])
+    starts = (np.array([start.get(name, 0) for name in FEATURES]) for start in STARTS)
+    combination.weights = max((fit_weights(lists, start) for start in starts), key=lists.quality)
     return combination
 
 

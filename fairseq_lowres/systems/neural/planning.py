@@ -10,16 +10,21 @@ from typing import NamedTuple
 
 import torch
 from fairseq import tasks
+from fairseq.data import LanguagePairDataset
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
+from fairseq_lowres.data.splicing import FRAGMENTS_FILE
 from fairseq_lowres.systems.neural.options import parse_training_options
 from fairseq_lowres.systems.neural.timing import measure_pace
 from fairseq_lowres.tasks.validation import SCORES
 
 logger = logging.getLogger(__name__)
 
-EPOCHS = 14
-EPOCHS_IF_TIME_ALLOWS = 40
+# An epoch is the corpus and the pairs that are spliced from it.
+EPOCHS = 8
+EPOCHS_IF_TIME_ALLOWS = 24
+# Target tokens. A smaller corpus is doubled by splicing, and a larger one gets this much more.
+MAX_SPLICED_TOKENS = 500_000
 MIN_UPDATES = 300
 VALIDATIONS = 4
 MAX_UPDATES_BETWEEN_VALIDATIONS = 2000
@@ -73,6 +78,10 @@ def plan(
 
     settings: dict[str, object] = {**_DEFAULTS, "best-checkpoint-metric": "chrf"}
     args = parse(settings)
+    if (data / FRAGMENTS_FILE).exists() and args.train_subset == "train":
+        tokens = _training_set(args)[1].tgt_sizes.sum()
+        settings["splice-ratio"] = round(min(MAX_SPLICED_TOKENS / tokens, 1), 2)
+        args = parse(settings)
     if not args.valid_beam:
         del settings["best-checkpoint-metric"]
     elif args.best_checkpoint_metric in (*SCORES, "accuracy"):
@@ -116,11 +125,16 @@ def plan(
     ]
 
 
-def _updates_per_epoch(args: Namespace) -> int:
+def _training_set(args: Namespace) -> tuple[tasks.FairseqTask, LanguagePairDataset]:
     task = tasks.setup_task(convert_namespace_to_omegaconf(args).task)
     task.load_dataset(args.train_subset)
+    return task, task.dataset(args.train_subset)
+
+
+def _updates_per_epoch(args: Namespace) -> int:
+    task, dataset = _training_set(args)
     batches = task.get_batch_iterator(
-        task.dataset(args.train_subset),
+        dataset,
         max_tokens=args.max_tokens,
         max_sentences=args.batch_size,
         max_positions=(args.max_tokens, args.max_tokens),

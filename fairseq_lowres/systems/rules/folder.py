@@ -40,7 +40,10 @@ class RuleTranslator(Translator):
         self.engine = RuleEngine(rules, scripts.transliteration, scripts.readable)
         # Nothing that a person wrote a rule for is hidden from the rules, or cut in two.
         written = [
-            word for rule in rules if not rule.count for word in join_tokens(rule.source).split()
+            word
+            for rule in rules
+            if not rule.count
+            for word in join_tokens((*rule.before, *rule.source, *rule.after)).split()
         ]
         carrier = codec.carrier.knowing(written, scripts.transliteration)
         lengths = replace(codec.lengths, longest_words=10**9, usual_words=10**9)

@@ -60,7 +60,7 @@ def train_rules(materials: Materials, settings: TrainingSettings, folder: Path) 
         logger.info(
             "using %d of %d model-written rules, not checked by a speaker", len(kept), len(rules)
         )
-        heading = "Model-written, and not checked by a speaker. Those that the corpus contradicts are left out."
+        heading = "Model-written, not checked by a speaker, and not contradicted by the corpus."
         write_rules(given / "given-shipped.txt", heading, kept)
 
 

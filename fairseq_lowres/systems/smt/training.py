@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import trange
+from tqdm import tqdm
 
 from fairseq_lowres.alignment.numbering import Array, Ragged
 from fairseq_lowres.corpus.lines import read_lines
@@ -23,13 +23,14 @@ from fairseq_lowres.systems.smt.model import PhraseModel
 from fairseq_lowres.systems.smt.phrase_table import MAX_PHRASE_WORDS, build_table
 from fairseq_lowres.systems.smt.spelling import learn_speller
 from fairseq_lowres.systems.smt.system import Problem, Smt
-from fairseq_lowres.systems.tuning import Lists, bleu_and_chrf, fit_weights, quality
+from fairseq_lowres.systems.tuning import CAUTION, Lists, fit_weights
 
 logger = logging.getLogger(__name__)
 
 ORDER = 4
 MIN_SPELLER_PAIRS = 200
-TUNING_ROUNDS = 6
+TUNING_ROUNDS = 8
+FIRST_CAUTION = 400.0
 TUNING_CANDIDATES = 50
 
 # The statistics of each sentence's candidates.
@@ -75,25 +76,27 @@ def estimate_smt(evidence: Evidence, monolingual: Iterable[str], arpa: Path | No
 def tune(
     smt: Smt, problem: Problem, judge: Judge, rounds: int, deadline: float | None = None
 ) -> None:
-    """Decode and refit in turn, on all the candidates so far. Keeps the weights that did best."""
-    owners, features, statistics = [], [], []
-    tried = []
-    for done in trange(rounds + 1, desc="tuning", leave=False, disable=None):
-        found = smt.solve(problem, TUNING_CANDIDATES if done < rounds else 1)
+    """Decode and refit in turn, on all the candidates so far. Keeps the weights that did best.
+
+    The candidates say little about distant weights, so steps grow only while they succeed.
+    """
+    gathered: list[tuple[Array, Array, Array]] = []
+    best, best_weights, caution = -np.inf, smt.weights, FIRST_CAUTION
+    for left in tqdm(range(rounds, -1, -1), "tuning", leave=False, disable=None):
+        found = smt.solve(problem, TUNING_CANDIDATES if left else 1)
         lists = Lists(found.counts, found.features, judge(found.texts))
-        totals = lists.statistics[lists.firsts].sum(0)
-        logger.debug("round %d: BLEU %.2f, chrF %.2f", done, *bleu_and_chrf(totals))
-        tried.append((float(quality(totals)), smt.weights))
-        if deadline and time.monotonic() > deadline:
+        reached = lists.quality(smt.weights)
+        logger.debug("%d rounds left: BLEU plus chrF %.2f", left, reached)
+        if reached > best:
+            best, best_weights, caution = reached, smt.weights, max(caution / 2, CAUTION)
+        else:
+            caution *= 3
+        if not left or (deadline and time.monotonic() > deadline):
             break
-        if done < rounds:
-            owners.append(np.arange(len(lists.counts)).repeat(lists.counts))
-            features.append(lists.features)
-            statistics.append(lists.statistics)
-            smt.weights = fit_weights(
-                _pool(*map(np.concatenate, (owners, features, statistics))), smt.weights
-            )
-    smt.weights = max(tried, key=lambda entry: entry[0])[1]
+        gathered.append((np.arange(len(lists.counts)).repeat(lists.counts), *lists[1:]))
+        pool = _pool(*map(np.concatenate, zip(*gathered, strict=True)))
+        smt.weights = fit_weights(pool, best_weights, caution)
+    smt.weights = best_weights
 
 
 def _pool(owners: Array, features: Array, statistics: Array) -> Lists:

@@ -1,0 +1,229 @@
+import json
+import random
+from itertools import permutations, product
+
+import kenlm
+import numpy as np
+import pytest
+from helpers import corpus_options, lowres, read, refusal, strip_tags, write, write_corpus
+
+import fairseq_lowres
+from fairseq_lowres.alignment.links import Bitext, align, grow_diag_final_and
+from fairseq_lowres.alignment.numbering import Ragged
+from fairseq_lowres.alignment.phrases import extract_spans
+from fairseq_lowres.errors import UserError
+from fairseq_lowres.systems.smt.arpa import read_arpa, write_arpa
+from fairseq_lowres.systems.smt.decoder import COLUMN, WEIGHTS, Options, decode
+from fairseq_lowres.systems.smt.kneser_ney import estimate
+from fairseq_lowres.systems.smt.language_model import LanguageModel, score_rows
+from fairseq_lowres.systems.smt.model import Vocabulary
+from fairseq_lowres.systems.smt.phrase_table import build_table
+from fairseq_lowres.systems.smt.spelling import learn_speller, respell
+from fairseq_lowres.systems.tuning import Lists, choose, fit_weights
+
+
+def babble(count, seed=0, words=60):
+    chance = random.Random(seed)
+    names, weights = [f"w{n}" for n in range(words)], [1 / (n + 1) ** 1.5 for n in range(words)]
+    return [chance.choices(names, weights, k=chance.randint(1, 8)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(("order", "lines"), [(2, 400), (4, 400), (5, 3)])
+def test_kenlm_reads_our_arpa_file_to_the_same_probabilities(tmp_path, order, lines):
+    vocabulary, path = Vocabulary(), tmp_path / "model.arpa"
+    ngrams = estimate(vocabulary.rows(babble(lines)), order)
+    write_arpa(path, ngrams, vocabulary.words)
+    sentences = [*babble(50, seed=1, words=70), ["never", "w0", "seen"]]
+    reference = kenlm.Model(str(path))
+    expected = [reference.score(" ".join(sentence)) for sentence in sentences]
+    for model in (ngrams, read_arpa(path, vocabulary.number)):
+        scores = score_rows(LanguageModel.of(model), vocabulary.rows(sentences), True)
+        assert scores == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("context", [[], ["w0"], ["w1", "w0", "w0"], ["w40", "w2"]])
+def test_the_next_words_probabilities_add_up_to_one(context):
+    vocabulary = Vocabulary()
+    model = LanguageModel.of(estimate(vocabulary.rows(babble(400)), 4))
+    rows = [["<s>", *context, word] for word in vocabulary.words]
+    before, *after = score_rows(model, vocabulary.rows([["<s>", *context], *rows]), False)
+    assert sum(10 ** (score - before) for score in after) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_word_after_many_others_beats_a_frequent_one_after_one():
+    vocabulary = Vocabulary()
+    text = [["san", "francisco"]] * 30 + [[f"w{n}", "glasses"] for n in range(5)]
+    model = LanguageModel.of(estimate(vocabulary.rows(text), 3))
+    glasses, francisco = score_rows(model, vocabulary.rows([["glasses"], ["francisco"]]), False)
+    assert glasses > francisco
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["\\1-grams:", "-1 a"], "not a whole ARPA"),
+        (["\\2-grams:", "-1 a b"], "line 2: not a 2-gram"),
+    ],
+)
+def test_a_broken_arpa_file_is_refused(tmp_path, lines, message):
+    with pytest.raises(UserError, match=message):
+        read_arpa(write(tmp_path / "lm", lines), Vocabulary().number)
+
+
+def exhaustive(options, length, model, weights, limit):
+    """The best score of every translation, from every segmentation in every order."""
+    best = {}
+    for cuts in product([False, True], repeat=length - 1):
+        ends = [at + 1 for at, cut in enumerate(cuts) if cut] + [length]
+        for spans in permutations(zip([0, *ends], ends, strict=False)):
+            last, covered, turns, jumps = (-1, 0), set(), [], []
+            for start, end in spans:
+                gap = min(set(range(length)) - covered)
+                jumps += [abs(start - last[1]), 99 * (start > gap and end - gap > limit)]
+                turns.append(
+                    "monotone" if start == last[1] else "swapped" if end == last[0] else "apart"
+                )
+                last, covered = (start, end), covered | set(range(start, end))
+            rows = [
+                np.flatnonzero((options.starts == s) & (options.sizes == e - s)) for s, e in spans
+            ]
+            for chosen in product(*rows) if max(jumps) <= limit else ():
+                words = tuple(options.targets.select(np.array(chosen)).values)
+                score = weights[COLUMN["language"]] * score_rows(model, Ragged.of([words]), True)[0]
+                score -= weights[COLUMN["distortion"]] * sum(jumps)
+                for row, turn in zip(chosen, turns, strict=True):
+                    score += sum(
+                        options.features[row, COLUMN[f]] * weights[COLUMN[f]]
+                        for f in ("phrase", turn)
+                    )
+                best[words] = max(best.get(words, -np.inf), score)
+    return sorted(best.values(), reverse=True)
+
+
+@pytest.mark.parametrize(("seed", "limit"), [*product(range(3), (0, 2, 6))])
+def test_the_decoder_agrees_with_exhaustive_search(seed, limit):
+    chance, length = np.random.default_rng(seed), 4
+    model = LanguageModel.of(estimate(Vocabulary().rows(babble(200, words=6)), 3))
+    spans = [(at, 1) for at in range(length)] * 2 + [(0, 2), (1, 2), (2, 2), (1, 3)]
+    features = np.zeros((len(spans), len(WEIGHTS)), np.float32)
+    for name in ("phrase", "monotone", "swapped", "apart"):
+        features[:, COLUMN[name]] = -3 * chance.random(len(spans))
+    targets = Ragged.of(chance.integers(3, 10, chance.integers(3)).tolist() for _ in spans)
+    options = Options(*np.array(spans).T, targets, features)
+    weights = chance.random(len(WEIGHTS))
+    found = decode(Ragged.of([range(length)]), options, model, weights, 10, 5000, limit)
+    assert found.features @ weights == pytest.approx(
+        exhaustive(options, length, model, weights, limit)[:10], abs=1e-4
+    )
+
+
+def test_grow_diag_final_and():
+    # 0-0 is mutual; 1-1 grows from it; 3-4 joins two free words; 0-3 is far from a taken word.
+    linked = grow_diag_final_and(
+        np.array([0, 1, -1, 4], np.int32), np.array([0, -1, -1, 0, -1], np.int32)
+    )
+    assert np.argwhere(linked).tolist() == [[0, 0], [1, 1], [3, 4]]
+
+
+def test_alignment_finds_a_reversed_order():
+    sources = [random.Random(n).sample("abcdefghijkl", 4) for n in range(200)]
+    text = Bitext.of(sources, [[chr(ord(word) + 1000) for word in line[::-1]] for line in sources])
+    assert (align(text, {}) % 4).tolist() == [[at, 3 - at] for at in range(4)] * 200
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_phrases_are_all_those_that_no_link_leaves(seed):
+    links = np.argwhere(np.random.default_rng(seed).random((6, 7)) < 0.12).astype(np.int32)
+    spans = extract_spans(Ragged.of([range(6)]), Ragged.of([range(7)]), links, 3, loose=True)
+    expected = set()
+    for start, size, first, length in product(range(6), (1, 2, 3), range(7), (1, 2, 3)):
+        inside = [(start <= i < start + size, first <= j < first + length) for i, j in links]
+        if (
+            start + size <= 6
+            and first + length <= 7
+            and (True, True) in inside
+            and all(a == b for a, b in inside)
+        ):
+            expected.add((start, size, first, length))
+    assert sorted(zip(*spans[:4], strict=True)) == sorted(expected)
+
+
+def test_the_table_has_both_kinds_of_probability_both_ways():
+    text = Bitext.of(["a"] * 40 + ["b"] * 10, ["x"] * 30 + ["y"] * 20)
+    table = build_table(text, [np.repeat(np.arange(50, dtype=np.int32), 2).reshape(-1, 2)], 2)
+    assert [text.words[word] for word in table.words] == ["x", "y", "y"]
+    expected = np.array([[0.75, 1], [0.25, 0.5], [1, 0.5]])
+    assert np.exp(table.scores[:, 2:4]) == pytest.approx(expected)
+    assert np.exp(table.scores[:, :2]) == pytest.approx(expected, abs=0.06)  # smoothed
+
+
+def test_the_speller_learns_a_script_and_an_ending_among_unrelated_pairs():
+    chance, greek = random.Random(0), str.maketrans("abdeiklmno", "αβδεικλμνο")
+    words = ["".join(chance.choices("abdeiklmno", k=6)) for _ in range(600)]
+    pairs = [(word + "s", word.translate(greek) + "ρυ") for word in words[:300]]
+    pairs += zip(words[300:450], (word.translate(greek) for word in words[450:]), strict=True)
+    speller = learn_speller(pairs, [target for _, target in pairs], {})
+    (spellings,) = respell(speller, ["kalimas"])
+    assert max(spellings, key=spellings.get) == "καλιμαρυ"
+
+
+def test_tuning_finds_the_feature_that_tells_good_from_bad():
+    good = np.tile([0, 1], 100)
+    features = np.c_[good, np.random.default_rng(0).normal(size=200)]
+    statistics = np.full((200, 28), 10)
+    statistics[good == 0, 2:6] = statistics[good == 0, 12::3] = 2
+    lists = Lists(np.full(100, 2), features, statistics)
+    assert good[choose(lists.counts, features @ fit_weights(lists, np.array([-0.5, 1])))].all()
+
+
+@pytest.mark.parametrize("units", [[], ["--vocab-size", 150]])
+def test_a_trained_system_translates_words_or_subwords(sample, tmp_path, units):
+    lowres(
+        "train",
+        *corpus_options(sample, ["train", "valid"]),
+        "--system",
+        "smt",
+        *units,
+        "--out",
+        tmp_path,
+    )
+    translator = fairseq_lowres.load(tmp_path)
+    sources = [*map(strip_tags, read(sample / "test.kn"))]
+    output = translator.translate(sources)
+    assert sum(map(str.__eq__, output, read(sample / "test.tcy"))) >= 55
+    assert [translator.translate([line])[0] for line in sources[:5]] == output[:5]
+    odd = translator.translate(["", f"{sources[0]} ₹ 1947 Mary 😀", " ".join([sources[0]] * 500)])
+    assert odd[0] == ""
+    assert all(word in odd[1].split() for word in ("₹", "1947", "Mary", "😀"))
+    assert len(odd[2].split()) > 1500
+
+
+def test_more_target_text_or_an_arpa_file_decides_between_translations(tmp_path):
+    pairs = [
+        (f"bank {word}", f"{target} {word}") for word in "abcdef" for target in ("shore", "lender")
+    ]
+    corpus = write_corpus(tmp_path / "train", pairs, ("xx", "yy"))
+    command = [
+        "train",
+        "-s",
+        "xx",
+        "-t",
+        "yy",
+        "--train",
+        corpus,
+        "--valid",
+        corpus,
+        "--system",
+        "smt",
+    ]
+    for word in ("shore", "lender"):
+        text = write(tmp_path / f"{word}.txt", [f"{word} a"] * 20)
+        lowres(*command, "--monolingual", text, "--out", tmp_path / word)
+        lowres(*command, "--lm", tmp_path / word / "target.arpa", "--out", tmp_path / f"{word}2")
+        for model in (word, f"{word}2"):
+            assert lowres("translate", tmp_path / model, stdin="bank a").lines == [f"{word} a"]
+    assert json.loads((tmp_path / "shore/manifest.json").read_bytes())["system"] == "smt"
+    assert "other monolingual" in refusal(*command, "--out", tmp_path / "shore")
+    assert "for --system neural or best" in refusal(
+        *command, "--out", tmp_path / "new", "--", "--lr", 1
+    )
