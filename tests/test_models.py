@@ -81,7 +81,7 @@ def test_padding_and_batch_mates_change_no_result(data, variant, lengths, left):
 @pytest.fixture(scope="module")
 def toy(homonyms, tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy")
-    lowres("prepare", *corpus_options(homonyms), "--whole-words", "--out", folder)
+    lowres("prepare", *corpus_options(homonyms), "--whole-words", "--no-clean", "--out", folder)
     return folder
 
 
@@ -92,6 +92,9 @@ def homonym_accuracy(homonyms, data, folder, variant):
     )
     fairseq_train(data, folder, *schedule.split(), *options, arch=arch)
     output = detokenized(fairseq("generate", data, "--path", folder / "checkpoint_last.pt").out)
+    lowres("pack", data, folder / "checkpoint_last.pt", "--out", folder / "model")
+    source = max((data / "text").glob("test*.kn"))  # the tagged one, if there is one
+    assert lowres("translate", folder / "model", "-i", source).lines == output
     lines = zip(read(homonyms / "test.kn"), output, read(homonyms / "test.tcy"), strict=True)
     right = [got == wanted for source, got, wanted in lines if "bat" in source]
     return sum(right) / len(right)
@@ -109,6 +112,7 @@ def test_a_plain_model_cannot_tell_the_homonym(homonyms, tmp_path):
         "prepare",
         *corpus_options(homonyms),
         "--whole-words",
+        "--no-clean",
         "--factors",
         "none",
         "--out",
@@ -117,19 +121,48 @@ def test_a_plain_model_cannot_tell_the_homonym(homonyms, tmp_path):
     assert 0.1 < homonym_accuracy(homonyms, tmp_path / "bin", tmp_path, "lowres_transformer") < 0.7
 
 
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 @pytest.mark.parametrize("arch", ARCHS)
-def test_a_half_precision_checkpoint_decodes_on_a_cpu(toy, tmp_path, arch):
-    half = ["--fp16", "--fp16-no-flatten-grads", "--fp16-init-scale", 4]
-    fairseq_train(toy, tmp_path, *half, "--max-update", 3, arch=arch)
-    checkpoint = tmp_path / "checkpoint_last.pt"
-    saved = load_checkpoint(checkpoint)
+def test_half_precision_learns_resumes_and_decodes_on_a_cpu_too(toy, tmp_path, arch, device):
+    here = ["--cpu"] * (device == "cpu")
+    half = [*here, "--fp16", "--fp16-no-flatten-grads", "--fp16-init-scale", 4]
+    checkpoint, losses = tmp_path / "checkpoint_last.pt", []
+    for updates in (1, 8 if here else 200):
+        fairseq_train(toy, tmp_path, *half, "--max-update", updates, arch=arch)
+        saved = load_checkpoint(checkpoint)
+        losses.append(saved["extra_state"]["val_loss"])
+    assert 0 <= losses[1] < losses[0] < torch.inf
     assert saved["cfg"]["common"]["fp16"]
     assert all(weights.isfinite().all() for weights in saved["model"].values())
     assert any("momentum" in state for state in saved["last_optimizer_state"]["state"].values())
-    output = fairseq("generate", toy, "--cpu", "--path", checkpoint).out
     lowres("pack", toy, checkpoint, "--out", tmp_path / "model")
-    assert len(detokenized(output)) == 60
-    assert len(lowres("translate", tmp_path / "model", "--cpu", stdin="N|bat\n").lines) == 1
+    translate = "translate", tmp_path / "model", "-i", toy / "text/test.tagged.kn"
+    generate = "generate", toy, "--path", checkpoint
+    on_cpu = lowres(*translate, "--cpu").lines
+    assert detokenized(fairseq(*generate, "--cpu").out) == on_cpu
+    assert len(detokenized(fairseq(*generate, *here, "--fp16").out)) == len(on_cpu) == 60
+    if not here:
+        assert lowres(*translate).lines == on_cpu
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_bfloat16_serves_training_only_and_keeps_the_gradient(data, variant, monkeypatch):
+    monkeypatch.setattr("fairseq_lowres.models.base.has_fast_bfloat16", lambda device: True)
+    (task, mixed), (_, plain) = build(data, variant), build(data, f"{variant} --no-cpu-bfloat16")
+    source, target = batch(task, [7, 3, 5]), torch.randint(4, 100, (3, 6))
+    assert torch.equal(mixed(source, None, target)[0], plain(source, None, target)[0])
+    gradients = []
+    for model, dtype in ((mixed, torch.bfloat16), (plain, torch.float32)):
+        torch.manual_seed(0)
+        logits, _ = model.train()(source, None, target)
+        assert logits.dtype == dtype
+        nn.functional.cross_entropy(logits.float().mT, target.flip(1)).backward()
+        gradients.append(torch.cat([weights.grad.flatten() for weights in model.parameters()]))
+    assert gradients[0].dtype == torch.float32
+    assert (gradients[0] - gradients[1]).norm() < 0.1 * gradients[1].norm()
 
 
 def test_wide_concatenated_factors_train_with_tied_embeddings(data, tmp_path):

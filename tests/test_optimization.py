@@ -8,6 +8,7 @@ from fairseq.models import BaseFairseqModel
 from torch import nn
 
 from fairseq_lowres.criterions.label_smoothed import LabelSmoothedWithAccuracy
+from fairseq_lowres.optim import muon
 from fairseq_lowres.optim.linear_schedule import LinearSchedule, LinearScheduleConfig
 from fairseq_lowres.optim.muon import Muon, MuonAdamW, MuonConfig, mark_hidden_matrices
 
@@ -41,12 +42,34 @@ def test_the_criterion_agrees_with_fairseqs(smoothing, sentence_avg):
     assert (logged["n_correct"], logged["total"]) == (2, 5)
 
 
+@pytest.mark.parametrize("bfloat16", [False, True])
+@pytest.mark.parametrize("shape", [(96, 32), (32, 96)])
+def test_orthogonalizing_keeps_the_directions_and_evens_their_sizes(shape, bfloat16, monkeypatch):
+    monkeypatch.setattr(muon, "has_fast_bfloat16", lambda device: bfloat16)
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    matrix = left * torch.logspace(0, -1.5, 32) @ right
+    small, large, nothing = muon.orthogonalize(
+        torch.stack([1e-3 * matrix, 50 * matrix, 0 * matrix])
+    )
+    for result in (small, large):
+        sizes = (left.T @ result @ right.T).diagonal()
+        assert 0.5 < sizes.min() < sizes.max() < 1.5
+        assert (result - left * sizes @ right).norm() < 0.15 * result.norm()
+    assert not nothing.any()
+
+
 @pytest.mark.parametrize("shape", [(24, 8), (8, 24)])
-def test_the_optimizer_is_torchs_muon_on_hidden_matrices_and_adamw_elsewhere(shape):
+def test_the_optimizer_is_torchs_muon_on_hidden_matrices_and_adamw_elsewhere(shape, monkeypatch):
+    # The two approximate this step differently, so both get one and the same.
+    def whiten(matrices, *_):
+        return matrices.sign()
+
+    monkeypatch.setattr(muon, "orthogonalize", whiten)
+    monkeypatch.setattr("torch.optim._muon._zeropower_via_newtonschulz", whiten)
     torch.manual_seed(0)
     ours, theirs = nn.Linear(*shape), nn.Linear(*shape)
     theirs.load_state_dict(ours.state_dict())
-    start = ours.weight.detach().clone()
     mark_hidden_matrices(ours, excluding=[])
     optimizers = [
         MuonAdamW(ours.parameters(), lr=0.01, momentum=0.95, weight_decay=0.1),
@@ -62,8 +85,7 @@ def test_the_optimizer_is_torchs_muon_on_hidden_matrices_and_adamw_elsewhere(sha
         for optimizer in optimizers:
             optimizer.step()
     torch.testing.assert_close(ours.bias, theirs.bias)
-    # torch's orthogonalises in bfloat16.
-    assert (ours.weight - theirs.weight).norm() < 0.05 * (theirs.weight - start).norm()
+    torch.testing.assert_close(ours.weight, theirs.weight)
 
 
 def test_the_rate_warms_up_and_anneals_to_zero():

@@ -1,5 +1,7 @@
+import gzip
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -20,6 +22,7 @@ from helpers import (
 )
 
 import fairseq_lowres
+from fairseq_lowres.cli.translate import CHUNK_LINES
 
 SENTENCE, TRANSLATION = "ರಾಮನು ಇಂದು ಕಾಡಿಗೆ ಹೋಗುತ್ತಾನೆ", "ರಾಮೆ ಇನಿ ಕಾಡ್\u200cಗ್ ಪೋಪೆ"
 
@@ -126,10 +129,45 @@ def test_a_failed_run_leaves_the_files_as_they_were(trained, tmp_path):
     assert len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_moved_model_works_in_a_new_process_and_leaves_logging_alone(trained, tmp_path):
+def test_a_killed_run_leaves_the_files_as_they_were(trained, tmp_path):
+    output = write(tmp_path / "output", ["earlier"])
+    command = [sys.executable, "-m", "fairseq_lowres", "translate", trained.model, "-o", output]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=ENVIRONMENT) as process:
+        # A pipe holds far less, so some chunks are written by the time this returns.
+        process.stdin.write(f"{SENTENCE}\n".encode() * 4 * CHUNK_LINES)
+        process.stdin.flush()
+        process.kill()
+    assert (list(tmp_path.iterdir()), read(output)) == ([output], ["earlier"])
+
+
+def test_a_full_disk_is_named_and_leaves_the_files_as_they_were(trained, tmp_path):
+    output = write(tmp_path / "output", ["earlier"])
+    done = subprocess.run(
+        [sys.executable, "-m", "fairseq_lowres", "translate", trained.model, "-o", output],
+        input=f"{SENTENCE}\n" * 500,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        env=ENVIRONMENT | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    (message,) = done.stderr.splitlines()
+    assert done.returncode == 2 and f"{output}: " in message and "make room" in message
+    assert (list(tmp_path.iterdir()), read(output)) == ([output], ["earlier"])
+
+
+def test_files_may_be_gzipped_or_pipes(trained, tmp_path):
+    (tmp_path / "input.gz").write_bytes(gzip.compress(SENTENCE.encode()))
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        for name in ("pipe", "file"):
+            lowres("translate", trained.model, "-i", tmp_path / "input.gz", "-o", tmp_path / name)
+        assert pipe.read() == (tmp_path / "file").read_bytes() == f"{TRANSLATION}\n".encode()
+
+
+def test_a_moved_model_works_without_torch_and_leaves_logging_alone(trained, tmp_path):
     shutil.copytree(trained.model, tmp_path / "moved")
     program = (
-        "import fairseq_lowres, logging; "
+        "import sys; sys.modules['torch'] = None; import fairseq_lowres, logging; "
         f"print(*fairseq_lowres.load('moved').translate([{SENTENCE!r}]), logging.root.handlers)"
     )
     done = subprocess.run(

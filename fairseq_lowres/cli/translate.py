@@ -1,15 +1,18 @@
 """Translate raw text, line by line."""
 
 import argparse
+import errno
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from fairseq_lowres.cli.arguments import positive_int
-from fairseq_lowres.corpus.lines import decode_lines
+from fairseq_lowres.corpus.lines import decode_lines, open_bytes
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import replacing
 
@@ -33,6 +36,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cpu", action="store_true", help="even if there is a GPU")
 
 
+@contextmanager
+def _writing(path: Path) -> Iterator[TextIO]:
+    """The text gathers in a file with no name, so that even a kill leaves nothing behind."""
+    try:
+        with replacing(path) as partial:
+            if partial == path:  # a device or a pipe
+                with path.open("w", encoding="utf-8", newline="\n") as stream:
+                    yield stream
+                return
+            with tempfile.TemporaryFile(
+                "w+", encoding="utf-8", newline="\n", dir=partial.parent
+            ) as gathered:
+                yield gathered
+                gathered.seek(0)
+                with partial.open("w", encoding="utf-8", newline="\n") as file:
+                    shutil.copyfileobj(gathered, file)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise UserError(f"{path}: {error.strerror}; make room or name another output") from None
+        raise
+
+
 def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
@@ -41,11 +66,8 @@ def run(args: argparse.Namespace) -> None:
     if args.input and args.output and args.output.is_file() and args.input.samefile(args.output):
         raise UserError(f"{args.output} is the input file; name another output")
     with ExitStack() as stack:
-        source = stack.enter_context(args.input.open("rb")) if args.input else sys.stdin.buffer
-        output: TextIO = sys.stdout
-        if args.output:
-            path = stack.enter_context(replacing(args.output))
-            output = stack.enter_context(path.open("w", encoding="utf-8", newline="\n"))
+        source = stack.enter_context(open_bytes(args.input)) if args.input else sys.stdin.buffer
+        output = stack.enter_context(_writing(args.output)) if args.output else sys.stdout
         translator = load_translator(args.model, args.beam, args.cpu)
         name, typing = str(args.input or "standard input"), source.isatty()
         lines: Iterator[str] = decode_lines(source, name)

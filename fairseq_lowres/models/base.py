@@ -34,7 +34,7 @@ class Encoder(FairseqEncoder):
         sentences = len(encoder_out["visible"])
         # Beam search first calls this to repeat every sentence; later, sentences only leave.
         beam = encoder_out.get("beam") or len(new_order) // sentences
-        if beam == 1 or len(new_order) != sentences * beam:
+        if len(new_order) != sentences * beam:
             kept = new_order[::beam] // beam
             encoder_out = {
                 key: value[kept] for key, value in encoder_out.items() if torch.is_tensor(value)

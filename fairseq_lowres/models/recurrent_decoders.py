@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from fairseq_lowres.models.base import Decoder, EncoderOutput
 from fairseq_lowres.models.dropout import Dropout
 from fairseq_lowres.models.linear import Linear
-from fairseq_lowres.models.recurrent_layers import SteppedLSTM, attend, stepwise_linear
+from fairseq_lowres.models.recurrent_layers import SteppedLSTM, attend, stepwise_linear, tanh
 
 
 @dataclass
@@ -133,7 +133,7 @@ class AdditiveAttentionDecoder(PlainDecoder):
 
         def step(read: Tensor, state: State) -> Tensor:
             query = from_state(state.hidden[-1]).view(len(source["keys"]), -1, 1, self.width)
-            scores = (query + source["keys"]).tanh_() @ self.score
+            scores = tanh(query + source["keys"]) @ self.score
             context, weights = attend(scores, source["states"], source["visible"])
             state.output = self.dropout(lstm.step(read, context, state.hidden, state.cell))
             return weights
@@ -160,7 +160,7 @@ class InputFeedingDecoder(PlainDecoder):
             top = lstm.step(read, state.output, state.hidden, state.cell)
             scores = top.view(len(source["keys"]), -1, self.width) @ source["keys"]
             context, weights = attend(scores, source["states"], source["visible"])
-            state.output = self.dropout(combine(torch.cat([context, top], dim=1)).tanh())
+            state.output = self.dropout(tanh(combine(torch.cat([context, top], dim=1))))
             return weights
 
         return step

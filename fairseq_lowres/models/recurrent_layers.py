@@ -8,10 +8,19 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from fairseq_lowres.models.linear import is_cpu_inference, linear
+
 Linear = Callable[[Tensor], Tensor]
 
 # Batches are sorted by length, so most have one or two lengths.
 MAX_FUSED_LENGTHS = 4
+
+
+def tanh(inputs: Tensor) -> Tensor:
+    """The CPU's sigmoid can be five times as fast as its tanh."""
+    if is_cpu_inference(inputs):
+        return (2 * inputs).sigmoid_().mul_(2).sub_(1)
+    return inputs.tanh()
 
 
 def run_lstm(lstm: nn.LSTM, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,7 +81,7 @@ def stepwise_linear(weight: Tensor) -> Linear:
     the whole matrix. This forms it once, from all steps.
     """
     if not (torch.is_grad_enabled() and weight.requires_grad):
-        return lambda inputs: F.linear(inputs, weight)
+        return lambda inputs: linear(inputs, weight)
     steps: list[tuple[Tensor, Tensor]] = []
     link, fixed = _WeightGradient.apply(weight, steps), weight.detach()
     if torch.is_autocast_enabled(weight.device.type):  # cast once, not at every step
@@ -96,7 +105,7 @@ class SteppedLSTM:
 
     def read(self, embedded: Tensor) -> Tensor:
         """The embeddings' share of the first layer's gates, for any number of steps at once."""
-        return F.linear(embedded, self._from_embedding, self._biases[0])
+        return linear(embedded, self._from_embedding, self._biases[0])
 
     def step(
         self, read: Tensor, context: Tensor | None, hidden: list[Tensor], cell: list[Tensor]
@@ -106,12 +115,12 @@ class SteppedLSTM:
         for layer, from_before in enumerate(self._from_before):
             gates = from_before(hidden[layer]) + (self._biases[layer] if layer else read)
             if below is not None:
-                gates = gates + self._from_below[layer](self._dropout(below) if layer else below)
+                gates += self._from_below[layer](self._dropout(below) if layer else below)
             enter, keep, candidate, show = gates.chunk(4, dim=1)
             cell[layer] = torch.addcmul(
-                keep.sigmoid() * cell[layer], enter.sigmoid(), candidate.tanh()
+                keep.sigmoid() * cell[layer], enter.sigmoid(), tanh(candidate)
             )
-            hidden[layer] = below = show.sigmoid() * cell[layer].tanh()
+            hidden[layer] = below = show.sigmoid() * tanh(cell[layer])
         return hidden[-1]
 
 

@@ -15,6 +15,7 @@ from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.models.base import EncoderDecoder
 from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch, Hypothesis
 from fairseq_lowres.models.decoding.torch_network import as_network
+from fairseq_lowres.optim.hardware import keep_freed_memory
 
 __all__ = ["DEFAULT_BEAM", "adapt_generator"]
 
@@ -39,6 +40,7 @@ class QuickGenerator:
     """Plain beam search with one of our models. A prefix goes to the generator that it wraps."""
 
     def __init__(self, stock: SequenceGenerator) -> None:
+        keep_freed_memory()
         self.stock = stock
         self._model = stock.model.single_model
         self._search = BeamSearch(

@@ -1,7 +1,6 @@
 """Sentences through a fairseq generator."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from fairseq.data import Dictionary
@@ -9,9 +8,9 @@ from fairseq.sequence_generator import SequenceGenerator
 
 from fairseq_lowres.corpus.records import Sentence
 from fairseq_lowres.data.dictionary import make_encoder
+from fairseq_lowres.encoding import translating
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.models.decoding.network import PAD, batch_by_length, left_padded
-from fairseq_lowres.models.decoding.sentences import translate_with
 
 BATCH_TOKENS = 4096
 
@@ -19,19 +18,22 @@ BATCH_TOKENS = 4096
 def translate_sentences(
     sentences: Sequence[Sentence], codec: Codec, source: Dictionary, generator: SequenceGenerator
 ) -> list[str]:
-    return translate_with(partial(generate_pieces, generator, source), sentences, codec)
+    to_ids = make_encoder(source)
+
+    def system(masked: list[Sentence]) -> list[str]:
+        ids = [to_ids(codec.source_tokens(sentence)) for sentence in masked]
+        return list(map(codec.masked_text, _best_pieces(ids, generator)))
+
+    return translating.translate_sentences(system, sentences, codec)
 
 
-def generate_pieces(
-    generator: SequenceGenerator, source: Dictionary, sources: list[list[str]]
-) -> list[list[list[str]]]:
-    ids = list(map(make_encoder(source), sources))
+def _best_pieces(ids: list[list[int]], generator: SequenceGenerator) -> list[list[str]]:
     device, symbols = next(generator.parameters()).device, generator.tgt_dict.symbols
-    pieces: list[list[list[str]]] = [[] for _ in sources]
+    pieces: list[list[str]] = [[] for _ in ids]
     for batch in batch_by_length([(len(one), 1) for one in ids], BATCH_TOKENS):
         tokens = torch.as_tensor(left_padded([ids[at] for at in batch]), device=device)
         inputs = {"src_tokens": tokens, "src_lengths": (tokens != PAD).sum(1)}
         found = generator.generate(generator.model.models, {"net_input": inputs})
         for at, some in zip(batch, found, strict=True):
-            pieces[at] = [[symbols[index] for index in one["tokens"][:-1].tolist()] for one in some]
+            pieces[at] = [symbols[index] for index in some[0]["tokens"][:-1].tolist()]
     return pieces

@@ -87,9 +87,8 @@ class BeamSearch:
                     found[owner].append(Hypothesis(score, *own))
             live = np.flatnonzero(~ended & (counts[owners] < self.beam))
             live = live[rank_in_group(owners[live]) < self.beam]
-            owners, parents, tokens, totals = (
-                part[live] for part in (owners, parents, tokens, totals)
-            )
+            owners, parents = owners[live], parents[live]
+            tokens, totals = tokens[live], totals[live]
         # Only a model whose training has diverged finds nothing.
         nothing = Hypothesis(-np.inf, np.array([EOS]), np.full(1, -np.inf, np.float32))
         return [sorted(some, key=lambda one: -one.score) or [nothing] for some in found]
@@ -99,8 +98,8 @@ class BeamSearch:
     ) -> tuple[Floats, Ints]:
         """Each row's likeliest tokens, with minus infinity for those that it may not take."""
         log_probs, tokens = prediction.best(self.beam + len((BOS, PAD, EOS)))
-        banned = (BOS, PAD, EOS) if step < self.min_length else (BOS, PAD)
-        log_probs[np.isin(tokens, banned) | full[:, None]] = -np.inf
+        first_allowed = EOS + 1 if step < self.min_length else EOS
+        log_probs[(tokens < first_allowed) | full[:, None]] = -np.inf
         if len(rows := np.flatnonzero(full)):
             tokens[rows, 0] = EOS
             log_probs[rows, 0] = prediction.of(rows, tokens[rows, 0])

@@ -27,6 +27,7 @@ class Prediction(Protocol):
 
 
 # Takes (parents, tokens): each new row continues a row of the call before, or at first a source.
+# A source's rows stand together, in the order of the sources.
 Advance = Callable[[Ints, Ints], Prediction]
 
 

@@ -38,6 +38,14 @@ def thread_count() -> int:
         return max((library["num_threads"] for library in _blas().info()), default=1)
 
 
+def laid_out_for_speed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """BLAS multiplies a few rows several times faster by a matrix that it need not transpose."""
+    return {
+        name: np.asarray(array, order="C" if "embedding" in name else "F")
+        for name, array in arrays.items()
+    }
+
+
 class Stack:
     """The encoder's or the decoder's layers, on (rows, width) arrays."""
 

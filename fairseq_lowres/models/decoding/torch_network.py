@@ -40,7 +40,7 @@ class _Prediction:
 
 
 class TorchNetwork:
-    batch_tokens = 15_000
+    batch_tokens = 10_000
 
     def __init__(self, model: BaseFairseqModel) -> None:
         self._model = model
@@ -50,23 +50,53 @@ class TorchNetwork:
             return list(map(work, batches))
 
     def start(self, sources: Ints, rows: int, steps: int) -> Advance:
-        model, device = self._model, next(self._model.parameters()).device
-        source = torch.as_tensor(sources, device=device)
-        encoded = model.encoder(source, src_lengths=(source != PAD).sum(1))
-        prefixes = source[:, :0]
-        # fairseq's own decoders assume equal beams when they reorder, so they read all again.
-        state: dict[Any, Any] | None = None
-        if isinstance(model, EncoderDecoder):
-            encoded, state = encoded | {"beam": 1}, {}
+        kind = _OurDecoding if isinstance(self._model, EncoderDecoder) else _Decoding
+        return kind(self._model, sources).advance
 
-        def advance(parents: Ints, tokens: Ints) -> _Prediction:
-            nonlocal encoded, prefixes
-            order, last = (torch.as_tensor(part, device=device) for part in (parents, tokens))
-            encoded = model.encoder.reorder_encoder_out(encoded, order)
-            if state:
-                model.decoder.reorder_incremental_state_scripting(state, order)
-            prefixes = torch.column_stack([prefixes[order], last])
-            logits, _ = model.decoder(prefixes, encoder_out=encoded, incremental_state=state)
-            return _Prediction(logits[:, -1])
 
-        return advance
+class _Decoding:
+    """fairseq's own decoders assume equal beams when they reorder, so they read all again."""
+
+    def __init__(self, model: BaseFairseqModel, sources: Ints) -> None:
+        self._model, self._device = model, next(model.parameters()).device
+        source = self._tensor(sources)
+        self._encoded = model.encoder(source, src_lengths=(source != PAD).sum(1))
+        self._prefixes = source[:, :0]
+        self._state: dict[Any, Any] | None = None
+
+    def _tensor(self, array: Ints) -> torch.Tensor:
+        return torch.as_tensor(array, device=self._device)
+
+    def _reorder(self, parents: Ints) -> None:
+        encoder = self._model.encoder
+        self._encoded = encoder.reorder_encoder_out(self._encoded, self._tensor(parents))
+
+    def advance(self, parents: Ints, tokens: Ints) -> _Prediction:
+        self._reorder(parents)
+        self._prefixes = torch.column_stack([self._prefixes[parents], self._tensor(tokens)])
+        logits, _ = self._model.decoder(
+            self._prefixes, encoder_out=self._encoded, incremental_state=self._state
+        )
+        return _Prediction(logits[:, -1])
+
+
+class _OurDecoding(_Decoding):
+    """Where all sentences have equally many rows, those share one copy of their source."""
+
+    def __init__(self, model: EncoderDecoder, sources: Ints) -> None:
+        super().__init__(model, sources)
+        self._state = {}
+        # The sentence of each row, and of each entry in the encoder's output.
+        self._owners = self._held = np.arange(len(sources))
+
+    def _reorder(self, parents: Ints) -> None:
+        if self._state:
+            order = self._tensor(parents)
+            self._model.decoder.reorder_incremental_state_scripting(self._state, order)
+        self._owners = self._owners[parents]
+        going, counts = np.unique(self._owners, return_counts=True)
+        wanted = going if counts.min() == counts.max() else self._owners
+        if not np.array_equal(wanted, self._held):
+            kept = self._tensor(self._held.searchsorted(wanted))
+            self._encoded = {key: part.index_select(0, kept) for key, part in self._encoded.items()}
+            self._held = wanted

@@ -36,7 +36,7 @@ class CompiledSearch:
         limits = [search.limit(len(ids)) for ids in sources]
         fitting = [at for at, limit in enumerate(limits) if limit < POSITIONS]
         sizes = [(len(sources[at]), search.beam) for at in fitting]
-        jobs = []
+        jobs: list[tuple[int, ctranslate2.AsyncTranslationResult]] = []
         for batch in batch_by_length(sizes, BATCH_TOKENS):
             indices = [fitting[at] for at in batch]
             results = self._translator.translate_batch(

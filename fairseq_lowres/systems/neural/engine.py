@@ -16,7 +16,7 @@ from fairseq_lowres.files import read_json
 from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch
 from fairseq_lowres.models.decoding.forced import score_targets
 from fairseq_lowres.models.decoding.network import EOS, UNK, Network
-from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer
+from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer, laid_out_for_speed
 from fairseq_lowres.systems.neural.compiled import CompiledSearch
 
 ARRAYS_FILE = "model.npz"
@@ -48,7 +48,7 @@ class Engine:
     def _network(self) -> Network:
         if self._compiled:
             with np.load(self._folder / ARRAYS_FILE, allow_pickle=False) as arrays:
-                return NumpyTransformer(dict(arrays))
+                return NumpyTransformer(laid_out_for_speed(arrays))
         # Importing fairseq turns on debug logging for the whole program, unless it has a handler.
         guard = logging.NullHandler()
         logging.root.addHandler(guard)
