@@ -5,7 +5,6 @@ import pytest
 import torch
 from helpers import detokenized, fairseq, fairseq_train, lowres, read
 from test_models import PAD, VARIANTS, batch, build
-from threadpoolctl import threadpool_limits
 
 from fairseq_lowres.data.dictionary import make_encoder
 from fairseq_lowres.encoding.codec import Codec
@@ -149,16 +148,17 @@ def test_ctranslate2_finds_what_our_search_does_and_leaves_it_the_rest(trained, 
 
 
 def test_threads_and_batch_mates_change_no_translation(trained, sources, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = engine_of(trained.model)
     expected = [alone.search([source])[0] for source in sources]
     targets = [found[0] for found in expected]
     scores = alone.score(sources, targets)
     monkeypatch.setattr(NumpyTransformer, "batch_tokens", 50)
     monkeypatch.setattr("fairseq_lowres.systems.neural.compiled.BATCH_TOKENS", 300)
-    with threadpool_limits(3, user_api="blas"):
-        engine = engine_of(trained.model)
-        assert engine.search(sources) == expected
-        assert engine.score(sources, targets) == pytest.approx(scores, abs=1e-4)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    engine = engine_of(trained.model)
+    assert engine.search(sources) == expected
+    assert engine.score(sources, targets) == pytest.approx(scores, abs=1e-4)
 
 
 def test_eight_bits_keep_most_translations(trained, sources):

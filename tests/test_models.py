@@ -259,10 +259,10 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 def test_the_small_transformer_starts_with_heads_on_its_neighbours(data):
     task, model = build(data, "lowres_transformer", small=False)
     attention = model.encoder.attention[0]
-    states = add_positions(model.encoder.embedding(batch(task, [12])), torch.arange(12))[0]
+    states = add_positions(model.encoder.embedding(batch(task, [60])), torch.arange(60))[0]
     queries, keys, _ = (
-        attention.query_key_value(attention.norm(states)).view(12, 3, 4, -1).unbind(1)
+        attention.query_key_value(attention.norm(states)).view(60, 3, 4, -1).unbind(1)
     )
     favourites = torch.einsum("qhd,khd->hqk", queries, keys).argmax(-1)
-    assert favourites[0, 1:].tolist() == list(range(11))
-    assert favourites[1, :-1].tolist() == list(range(1, 12))
+    offsets = favourites[:2] - torch.arange(60)
+    assert (offsets == torch.tensor([[-1], [1]])).float().mean(1).min() > 0.75

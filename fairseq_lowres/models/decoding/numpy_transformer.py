@@ -12,6 +12,7 @@ from threading import Lock
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from fairseq_lowres.cores import usable_cores
 from fairseq_lowres.models.decoding.network import (
     PAD,
     Advance,
@@ -30,12 +31,6 @@ _BLAS_IN_USE = Lock()
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
-
-
-def thread_count() -> int:
-    """As many as BLAS has, which follows the usable cores and OMP_NUM_THREADS."""
-    with _BLAS_IN_USE:
-        return max((library["num_threads"] for library in _blas().info()), default=1)
 
 
 def laid_out_for_speed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -126,8 +121,8 @@ class NumpyTransformer:
         self._encoder, self._decoder = Stack(arrays, "encoder"), Stack(arrays, "decoder")
 
     def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
-        """These products are too small to share out, so each of BLAS's threads takes a batch."""
-        with ThreadPoolExecutor(thread_count()) as pool, _BLAS_IN_USE, _blas().limit(limits=1):
+        """These products are too small to share out, so each core takes a batch."""
+        with ThreadPoolExecutor(usable_cores()) as pool, _BLAS_IN_USE, _blas().limit(limits=1):
             return list(pool.map(work, batches))
 
     def start(self, sources: Ints, rows: int, steps: int) -> Advance:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import ctranslate2
 
+from fairseq_lowres.cores import usable_cores
 from fairseq_lowres.models.decoding.beam import BeamSearch
 from fairseq_lowres.models.decoding.network import EOS, Ids, batch_by_length
-from fairseq_lowres.models.decoding.numpy_transformer import thread_count
 
 POSITIONS = 1024
 # Hypotheses times source tokens. Larger batches fall out of the CPU's cache.
-BATCH_TOKENS = 3000
+BATCH_TOKENS = 2000
 _FACTOR_SEPARATOR = "￨"
 
 
@@ -21,7 +21,7 @@ class CompiledSearch:
         self._translator = ctranslate2.Translator(
             str(folder),
             compute_type="int8" if int8 else "float32",
-            inter_threads=thread_count(),
+            inter_threads=usable_cores(),
             intra_threads=1,
         )
         self._table_sizes = table_sizes

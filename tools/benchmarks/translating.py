@@ -1,0 +1,187 @@
+"""Translation speed through each interface, beside a stock fairseq Transformer.
+
+The peers run STOCK_CHECKPOINT with a beam of 5. Every run is a process of its own on the CPU.
+The long input is the test set of BIN and then its lines with their words shuffled, and chrF is
+taken on the test set. `fairseq-generate` reads the test set and counts only its search;
+the other rates include starting up, loading, segmenting and writing.
+"""
+
+import argparse
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from sacrebleu import corpus_chrf
+from tabulate import tabulate
+
+import fairseq_lowres
+from fairseq_lowres.cores import usable_cores
+from fairseq_lowres.corpus.lines import read_lines, write_lines
+from fairseq_lowres.encoding.codec import Codec, text_path
+from fairseq_lowres.systems.neural.collecting import collect
+
+CONVERT = """
+import argparse, sys, ctranslate2, torch
+torch.serialization.add_safe_globals([argparse.Namespace])
+ctranslate2.converters.FairseqConverter(*sys.argv[1:3]).convert(sys.argv[3])
+"""
+CTRANSLATE2 = """
+import sys, ctranslate2, sentencepiece
+model, pieces, threads, path = sys.argv[1:]
+pieces = sentencepiece.SentencePieceProcessor(pieces)
+translator = ctranslate2.Translator(
+    model, compute_type="int8", inter_threads=int(threads), intra_threads=1
+)
+sources = pieces.encode(open(path, encoding="utf-8").read().split("\\n")[:-1], out_type=str)
+for result in translator.translate_batch(sources, beam_size=5, max_batch_size=32):
+    print(pieces.decode(result.hypotheses[0]))
+"""
+PYTHON = """
+import sys, fairseq_lowres
+lines = open(sys.argv[2], encoding="utf-8").read().split("\\n")[:-1]
+print(*fairseq_lowres.load(sys.argv[1], cpu=True).translate(lines), sep="\\n")
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: Path
+
+
+class Row(NamedTuple):
+    title: str
+    rate: float
+    chrf: float
+    megabytes: float
+
+
+def shuffled(lines: Sequence[str]) -> Iterator[str]:
+    """Long lines only, since short ones would repeat, and repeats are translated once."""
+    chance = random.Random(0)
+    usual = sorted(len(line.split()) for line in lines)[len(lines) // 2]
+    for words in cycle(words for words in map(str.split, lines) if len(words) >= usual):
+        yield " ".join(chance.sample(words, len(words)))
+
+
+class Bench:
+    def __init__(self, args: argparse.Namespace, work: Path) -> None:
+        self.args, self.work = args, work
+        codec = Codec.load(args.data)
+        self.sources, self.references = (
+            read_lines(text_path(args.data, args.split, lang))
+            for lang in (codec.source_lang, codec.target_lang)
+        )
+
+    def input(self, lines: int) -> Path:
+        path = self.work / "input"
+        write_lines(path, islice(chain(self.sources, shuffled(self.sources)), lines))
+        return path
+
+    def run(self, *arguments: object) -> Run:
+        output, errors = self.work / "output", self.work / "errors"
+        command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+        with output.open("wb") as out, errors.open("wb") as err:
+            process = subprocess.Popen(command, stdout=out, stderr=err)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(errors.read_text("utf-8"))
+        wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+        return Run(cpu if self.args.cpu_time else wall, usage.ru_maxrss / 1024, output)
+
+    def chrf(self, lines: list[str]) -> float:
+        return corpus_chrf(lines[: len(self.references)], [self.references]).score
+
+    def long(self, title: str, *command: object) -> Row:
+        lines = max(self.args.lines, len(self.sources))
+        run = self.run(*command, self.input(lines))
+        return Row(title, lines / run.seconds, self.chrf(read_lines(run.output)), run.megabytes)
+
+    def generate(self, title: str, data: Path, checkpoint: Path, *options: object) -> Row:
+        run = self.run(
+            *("-m", "fairseq_cli.generate", data, "--path", checkpoint, "--cpu", *options),
+            *("--gen-subset", self.args.split, "--required-batch-size-multiple", 1),
+            # Stock checkpoints load on today's torch only with the plugin imported.
+            *("--user-dir", Path(fairseq_lowres.__file__).parent),
+        )
+        log = run.output.read_text("utf-8") + (self.work / "errors").read_text("utf-8")
+        (rate,) = re.findall(r"\(([\d.]+) sentences/s", log)
+        chrf = self.chrf(collect(data, self.args.split, run.output))
+        return Row(title, float(rate), chrf, run.megabytes)
+
+
+def translate(model: Path, *options: str) -> list[object]:
+    return ["-m", "fairseq_lowres", "translate", model, "--cpu", *options, "-i"]
+
+
+def print_table(peer: Row, *rows: Row) -> None:
+    cells = [(row.title, row.rate, row.rate / peer.rate, *row[2:]) for row in (peer, *rows)]
+    titles = "", "Sentences/s", "Ratio", "chrF", "Peak MB"
+    print(tabulate(cells, titles, "pipe", floatfmt=("", ".0f", ".2f", ".1f", ".0f")), end="\n\n")
+
+
+def report(bench: Bench, args: argparse.Namespace) -> None:
+    converted = bench.work / "converted"
+    bench.run("-c", CONVERT, args.stock_checkpoint, args.stock_data, converted)
+    peer = "-c", CTRANSLATE2, converted, args.stock_data / "source.spm", usable_cores()
+    print_table(
+        bench.long("Stock model, CTranslate2 int8", *peer),
+        bench.long("`lowres translate`", *translate(args.model)),
+        *(
+            bench.long(f"`lowres translate {options}`", *translate(args.model, *options.split()))
+            for options in args.also
+        ),
+        bench.long("`load(MODEL).translate(...)`", "-c", PYTHON, args.model),
+    )
+    task = "--task", "factored_translation"
+    print_table(
+        bench.generate("Stock model, `fairseq-generate`", args.stock_data, args.stock_checkpoint),
+        bench.generate("Ours, `fairseq-generate`", args.data, args.model / "model.pt", *task),
+        *(
+            bench.long(f"`lowres translate {other.name}`", *translate(other))
+            for other in args.others
+        ),
+    )
+    runs = [
+        ("Stock model, CTranslate2 int8", 1, peer),
+        ("`lowres translate`", 1, translate(args.model)),
+        *(
+            ("`lowres translate --beam 1`", lines, translate(args.model, "--beam", "1"))
+            for lines in args.streamed
+        ),
+    ]
+    cells = [
+        (title, lines, *bench.run(*command, bench.input(lines))[:2])
+        for title, lines, command in runs
+    ]
+    titles = "", "Lines", "Seconds", "Peak MB"
+    print(tabulate(cells, titles, "pipe", floatfmt=("", "", ".2f", ".0f"), intfmt=","))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a neural one")
+    parser.add_argument("data", type=Path, metavar="BIN", help="what MODEL was trained on")
+    parser.add_argument("stock_checkpoint", type=Path, metavar="STOCK_CHECKPOINT")
+    parser.add_argument("stock_data", type=Path, metavar="STOCK_BIN", help="from `lowres prepare`")
+    parser.add_argument("--others", type=Path, nargs="+", default=[], metavar="MODEL")
+    parser.add_argument("--also", nargs="*", default=["--beam 2", "--beam 1"], metavar="OPTIONS")
+    parser.add_argument("--lines", type=int, default=10_000, help="of the long input")
+    parser.add_argument("--streamed", type=int, nargs="*", default=[10_000, 100_000], metavar="N")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--cpu-time", action="store_true", help="except for fairseq-generate")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as work:
+        report(Bench(args, Path(work)), args)
+
+
+if __name__ == "__main__":
+    main()
