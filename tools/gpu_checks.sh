@@ -12,6 +12,7 @@ if [ "${LOWRES_SETUP:-}" != no ]; then
   bash "$ROOT/tools/setup.sh"
   PATH=$ROOT/.venv/bin:$PATH
 fi
+export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}  # the paper's batch is one card's
 # Without a GPU the tests would skip, and that would look like a pass.
 card=$(python -c 'import torch; print(torch.cuda.get_device_name())' 2>/dev/null) ||
   { echo "error: torch finds no GPU; these checks need one, and a CUDA build of torch" >&2; exit 2; }

@@ -57,7 +57,7 @@ class BeamSearch:
     def _search(self, network: Network, sources: Ints) -> list[list[Hypothesis]]:
         count = len(sources)
         limits = np.array(list(map(self.limit, (sources != PAD).sum(1).tolist())))
-        advance = network.start(sources, count * self.beam, limits.max() + 1)
+        advance = network.start(sources, count * self.beam)
         found: list[list[Hypothesis]] = [[] for _ in sources]
         counts = np.zeros(count, int)
         # One row for each live hypothesis.

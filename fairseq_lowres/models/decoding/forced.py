@@ -47,7 +47,7 @@ def _score(network: Network, sources: list[Ids], groups: list[list[Ids]]) -> np.
     lengths = np.array(list(map(len, targets)))
     wanted = np.full((len(targets), lengths.max()), PAD)
     wanted[np.arange(lengths.max()) < lengths[:, None]] = [at for ids in targets for at in ids]
-    advance = network.start(left_padded(sources), *wanted.shape)
+    advance = network.start(left_padded(sources), len(targets))
     sums = np.zeros(len(targets))
     parents, tokens = np.arange(len(sources)), np.full(len(sources), EOS)
     live, rows = np.arange(len(targets)), parents.repeat(list(map(len, groups)))

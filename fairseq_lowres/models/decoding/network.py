@@ -35,8 +35,8 @@ class Network(Protocol):
     # The best size of a batch, as rows times their length.
     batch_tokens: int
 
-    def start(self, sources: Ints, rows: int, steps: int) -> Advance:
-        """`sources` is padded on the left. `rows` and `steps` are the most that will be asked."""
+    def start(self, sources: Ints, rows: int) -> Advance:
+        """`sources` is padded on the left. No step will have more than `rows` rows."""
         ...
 
     def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:

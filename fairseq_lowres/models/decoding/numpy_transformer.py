@@ -125,7 +125,7 @@ class NumpyTransformer:
         with ThreadPoolExecutor(usable_cores()) as pool, _BLAS_IN_USE, _blas().limit(limits=1):
             return list(pool.map(work, batches))
 
-    def start(self, sources: Ints, rows: int, steps: int) -> Advance:
+    def start(self, sources: Ints, rows: int) -> Advance:
         real = sources != PAD
         padding = np.where(real, np.float32(0), np.float32(-np.inf))
         encoder = self._encoder
@@ -138,7 +138,7 @@ class NumpyTransformer:
             )
             states = encoder.leave(name, states, _attend(queries, keys, values, padding))
             states = encoder.feed_forward(layer, states)
-        return _Decoding(self._decoder, encoder.finish(states), padding, rows, steps).advance
+        return _Decoding(self._decoder, encoder.finish(states), padding, rows).advance
 
     def _embed(self, ids: Ints) -> Floats:
         parts = []
@@ -167,9 +167,7 @@ class _Prediction:
 class _Decoding:
     """Each row has a slot for its past, which one of its children inherits without a copy."""
 
-    def __init__(
-        self, decoder: Stack, source: Floats, padding: Floats, rows: int, steps: int
-    ) -> None:
+    def __init__(self, decoder: Stack, source: Floats, padding: Floats, rows: int) -> None:
         self._decoder, self._padding = decoder, padding
         head = decoder.heads, decoder.weights["embedding.weight"].shape[1] // decoder.heads
         self._memories = [
@@ -178,7 +176,7 @@ class _Decoding:
             )
             for layer in range(decoder.layers)
         ]
-        self._past = np.empty((steps, rows, decoder.layers, 2, *head), np.float32)
+        self._past = np.empty((2 * padding.shape[1], rows, decoder.layers, 2, *head), np.float32)
         self._slots = self._owners = np.arange(len(padding))
         self._step = 0
 
@@ -186,6 +184,10 @@ class _Decoding:
         decoder, step, rows = self._decoder, self._step, len(parents)
         self._move(parents)
         places = self._group()
+        if step == len(self._past):
+            longer = np.empty((2 * step, *self._past.shape[1:]), np.float32)
+            longer[:step, :rows] = self._past[:, :rows]
+            self._past = longer
         embedded = decoder.weights["embedding.weight"][tokens[self._slots.argsort()]]
         states = add_positions(embedded, np.array(step))
         for layer, memory in enumerate(self._memories):

@@ -49,7 +49,7 @@ class TorchNetwork:
         with torch.inference_mode():
             return list(map(work, batches))
 
-    def start(self, sources: Ints, rows: int, steps: int) -> Advance:
+    def start(self, sources: Ints, rows: int) -> Advance:
         kind = _OurDecoding if isinstance(self._model, EncoderDecoder) else _Decoding
         return kind(self._model, sources).advance
 
