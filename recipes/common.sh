@@ -83,12 +83,12 @@ is_tagged_inline() {
 }
 
 # The papers' recurrent sizes are for corpora of 100,000 pairs and a GPU.
-SMALL_RNN="--encoder-layers 1 --encoder-embed-dim 256 --encoder-hidden-size 256 --dropout 0.15"
+SMALL_RNN="--encoder-layers 1 --encoder-embed-dim 256 --encoder-hidden-size 256 --dropout 0.1 --lr 2e-3"
 SMALL_TRANSFORMER=''
 if [ -n "$SAMPLE" ]; then
   # A sample needs only a fraction of the model and of the training.
   brief="--encoder-embed-dim 96 --max-tokens 512 --max-update 300"
-  SMALL_RNN="$SMALL_RNN --encoder-hidden-size 96 $brief"
+  SMALL_RNN="$SMALL_RNN --encoder-hidden-size 96 --lr 6e-3 $brief"
   SMALL_TRANSFORMER="--encoder-layers 2 --decoder-layers 1 --encoder-ffn-embed-dim 192 $brief"
 fi
 

@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from fairseq_lowres.corpus.records import Sentence
+from fairseq_lowres.corpus.records import Sentence, text_of
 from fairseq_lowres.encoding.carrying import Carrier, Masked
 from fairseq_lowres.encoding.cleaning import Cleaner
 from fairseq_lowres.encoding.lengths import Lengths
+from fairseq_lowres.encoding.loops import without_loops
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import (
     is_plainly_tagged,
@@ -53,6 +54,7 @@ class Codec:
     carrier: Carrier
     lengths: Lengths
     precomposed: dict[str, str]
+    may_loop: bool = True
 
     @cached_property
     def cleaner(self) -> Cleaner:
@@ -115,6 +117,8 @@ class Codec:
         return self.carrier.mask(self.tag(sentence))
 
     def restore(self, translation: str, source: Masked) -> str:
+        if self.may_loop:
+            translation = without_loops(translation, text_of(source.sentence))
         return self.carrier.restore(self._precompose(translation), source)
 
     def _precompose(self, text: str) -> str:

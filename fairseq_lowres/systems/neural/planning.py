@@ -15,7 +15,7 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 
 from fairseq_lowres.data.splicing import FRAGMENTS_FILE
 from fairseq_lowres.systems.neural.options import parse_training_options
-from fairseq_lowres.systems.neural.timing import measure_pace
+from fairseq_lowres.systems.neural.timing import NEVER, measure_pace
 from fairseq_lowres.tasks.validation import SCORES
 
 logger = logging.getLogger(__name__)
@@ -29,12 +29,10 @@ MIN_UPDATES = 300
 VALIDATIONS = 4
 MAX_UPDATES_BETWEEN_VALIDATIONS = 2000
 MIN_UPDATES_BETWEEN_SAVES = 100
-NEVER = 10**9
 # Shares of a time budget.
 TIMING_SHARE = 0.02
 VALIDATION_SHARE = 0.15
 SAFETY_SHARE = 0.1
-MAX_TIMING_SECONDS = 8
 
 _DEFAULTS = {
     "optimizer": "lowres_muon",
@@ -95,9 +93,7 @@ def plan(
     validations = VALIDATIONS
     if budget:
         timing = TIMING_SHARE * max(budget.deadline - time.monotonic(), 1.0)
-        pace = measure_pace(
-            parse(settings | {"max-update": NEVER}), min(timing, MAX_TIMING_SECONDS)
-        )
+        pace = measure_pace(parse(settings), timing)
         left = max(budget.deadline - time.monotonic(), 1.0)
         validations = min(
             max(int(VALIDATION_SHARE * left / pace.validation_seconds), 1), VALIDATIONS

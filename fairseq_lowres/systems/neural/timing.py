@@ -9,8 +9,9 @@ from fairseq import tasks
 from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
+NEVER = 10**9
 WARM_UP_UPDATES = 2
-MIN_TIMED_UPDATES = 3
+MIN_TIMED_UPDATES, MAX_TIMED_UPDATES = 3, 50
 
 
 class Pace(NamedTuple):
@@ -20,7 +21,8 @@ class Pace(NamedTuple):
 
 def measure_pace(args: Namespace, seconds: float) -> Pace:
     """Spends about `seconds`. Validation is overrated: an untrained model rambles."""
-    cfg = convert_namespace_to_omegaconf(Namespace(**vars(args) | {"distributed_world_size": 1}))
+    endless = {"distributed_world_size": 1, "max_update": NEVER}
+    cfg = convert_namespace_to_omegaconf(Namespace(**vars(args) | endless))
     task = tasks.setup_task(cfg.task)
     trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
     batches = cycle(trainer.get_train_iterator(epoch=1).next_epoch_itr())
@@ -31,7 +33,9 @@ def measure_pace(args: Namespace, seconds: float) -> Pace:
     for _ in range(WARM_UP_UPDATES):
         update()
     start, updates = time.monotonic(), 0
-    while updates < MIN_TIMED_UPDATES or time.monotonic() - start < seconds:
+    while updates < MIN_TIMED_UPDATES or (
+        time.monotonic() - start < seconds and updates < MAX_TIMED_UPDATES
+    ):
         update()
         updates += 1
     update_seconds = (time.monotonic() - start) / updates

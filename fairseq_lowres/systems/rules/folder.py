@@ -47,7 +47,9 @@ class RuleTranslator(Translator):
         ]
         carrier = codec.carrier.knowing(written, scripts.transliteration)
         lengths = replace(codec.lengths, longest_words=10**9, usual_words=10**9)
-        super().__init__(replace(codec, carrier=carrier, lengths=lengths), self._translate)
+        super().__init__(
+            replace(codec, carrier=carrier, lengths=lengths, may_loop=False), self._translate
+        )
 
     def _translate(self, sentences: list[Sentence]) -> list[str]:
         tokens = (self.units.source(text_of(sentence)) for sentence in sentences)

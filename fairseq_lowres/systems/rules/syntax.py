@@ -13,7 +13,7 @@ from fairseq_lowres.corpus.lines import read_lines, write_lines
 from fairseq_lowres.encoding.tokens import GLUE, is_word, split_word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import Language, find_language
-from fairseq_lowres.text.normalization import fold, normalize
+from fairseq_lowres.text.normalization import PLACEHOLDER, fold, normalize
 
 ANY_STEM, LISTED_STEM = "*", "+"
 NOTHING = "∅"
@@ -71,7 +71,7 @@ def _is_stem(token: str) -> bool:
 
 def is_plain(tokens: Iterable[str]) -> bool:
     """Whether the tokens mean themselves in a rule."""
-    return not any(re.search(rf"[][*+#{NOTHING}]", token) for token in tokens)
+    return not any(re.search(rf"[][*+#{NOTHING}{PLACEHOLDER}]", token) for token in tokens)
 
 
 def tokens_of(text: str) -> Tokens:

@@ -69,6 +69,10 @@ def _dictionary_rules(
 ) -> list[Rule]:
     """Of a word's translations the first wins, unless the corpus prefers another of them."""
     language, units = find_language(codec.source_lang), evidence.units
+    if unfit := [entry.origin for entry in entries if not is_plain(entry[:2])]:
+        logger.warning(
+            "left out entries with [ ] * + or #, which rules reserve: %s", ", ".join(unfit)
+        )
     attested = {(rule.source, rule.target) for rule in induced if rule.kind == "lexicon"}
     rules = dict.fromkeys(
         Rule((), source_tokens_of(fold(source, language)), (), tuple(units.target(target)))
