@@ -15,9 +15,9 @@ __all__ = ["UserError", "load"]
 
 
 def load(
-    model: str | os.PathLike[str], *, beam: int | None = None, cpu: bool = False
+    model: str | os.PathLike[str], *, beam: int | None = None, cpu: bool = False, int8: bool = False
 ) -> Translator:
     """Open a model folder. It runs on a GPU if there is one, unless `cpu` is set."""
     from fairseq_lowres.systems import load_translator
 
-    return load_translator(model, beam=beam, cpu=cpu)
+    return load_translator(model, beam=beam, cpu=cpu, int8=int8)

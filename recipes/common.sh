@@ -94,6 +94,8 @@ fi
 
 # `lowres plan` decides this for the other runs.
 [ -z "$PAPER" ] || FP16=$(python -c 'import torch; print("--fp16" * torch.cuda.is_available())')
+# Without this, a run on several GPUs cannot resume.
+[ -z "$PAPER" ] || HARDWARE="$FP16 --load-checkpoint-on-all-dp-ranks"
 
 # plan BIN ARCH [OPTION...]: the default options for this row, kept for a resume.
 # The first row fixes the number of updates for all, so the slowest row should come first.

@@ -20,7 +20,7 @@ for row in brnn-64 rnn-64 brnn-32; do
   begin_row $row || continue
   arch=lowres_${row%-*} batch="--batch-size ${row#*-}"
   if [ -n "$PAPER" ]; then
-    options="$paper $batch $FP16 $MORE"
+    options="$paper $batch $HARDWARE $MORE"
   else
     # The limit in tokens is raised so that the one in sentences decides.
     options=$(plan "$OUT/data" $arch $SMALL_RNN $batch --max-tokens 16384)  # has --fp16 if there is a GPU

@@ -26,7 +26,7 @@ for row in with-$FACTOR without-$FACTOR; do
   begin_row $row || continue
   if [ -n "$PAPER" ]; then
     arch=lowres_transformer_base
-    options="$paper $FP16 $MORE"
+    options="$paper $HARDWARE $MORE"
   else
     arch=lowres_transformer
     options=$(plan "$DIR/data" $arch $SMALL_TRANSFORMER)  # has --fp16 if there is a GPU

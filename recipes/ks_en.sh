@@ -30,7 +30,7 @@ for row in lstm-attention transformer lstm; do
         --lr-scheduler inverse_sqrt --lr 0.000698771 --warmup-updates 4000 --warmup-init-lr 0" ;;
   esac
   if [ -n "$PAPER" ]; then
-    options="$paper $own $FP16 $MORE"
+    options="$paper $own $HARDWARE $MORE"
   else
     arch=${arch%_base}
     options=$(plan "$OUT/data" $arch $small)  # has --fp16 if there is a GPU

@@ -5,7 +5,6 @@ import pytest
 from helpers import corpus_options, lowres, read, strip_tags, tiny, write, write_corpus
 
 import fairseq_lowres
-from fairseq_lowres.alignment.numbering import Ragged
 from fairseq_lowres.data.dictionary import load_dictionary
 from fairseq_lowres.data.sampling import FlatSentences
 from fairseq_lowres.data.splicing import FRAGMENTS_FILE, splice

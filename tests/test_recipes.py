@@ -2,30 +2,37 @@ import json
 import subprocess
 
 import pytest
-from helpers import ENVIRONMENT, ROOT, read, write, write_sample
+from helpers import ENVIRONMENT, ROOT, read, tiny, write, write_sample
 
 
-def run_recipe(name, out, *arguments, status=0):
+def run_recipe(name, out, *arguments, status=0, **variables):
     command = ["bash", ROOT / "recipes" / f"{name}.sh", *arguments]
     done = subprocess.run(
-        command, env=ENVIRONMENT | {"OUT": str(out)}, capture_output=True, text=True, cwd=out.parent
+        command,
+        env=ENVIRONMENT | {"OUT": str(out), **variables},
+        capture_output=True,
+        text=True,
+        cwd=out.parent,
     )
     assert done.returncode == status, done.stderr
     return done
 
 
 def manifests(out):
-    return {
+    found = {
         path.parts[-3]: json.loads(path.read_bytes()) for path in out.glob("*/model/manifest.json")
     }
+    return {row: model for row, model in found.items() if model["system"] == "neural"}
 
 
 def test_the_sample_run_learns_and_is_not_repeated_or_mixed(tmp_path):
     out = tmp_path / "with space"
     first = run_recipe("kn_tulu_pos", out)
     rows = [line.split() for line in first.stdout.splitlines()]
-    bleu = {row[0]: float(row[1]) for row in rows if row and "-" in row[0].strip("-")}
-    assert bleu["copy-the-source"] < 10 < 80 < min(bleu["with-pos"], bleu["without-pos"])
+    bleu = {row[0]: float(row[2]) for row in rows[::-1] if row[1:2] == ["all"]}
+    assert min(bleu[row] for row in ("with-pos", "without-pos", "rules", "smt")) > 80
+    assert "Table 7" in first.stdout
+    assert "with-pos" in (out / "report.html").read_text("utf-8")
     assert "not the quality" in first.stdout
     models = manifests(out)
     assert (models["with-pos"]["factors"], models["without-pos"]["factors"]) == (["pos"], [])
@@ -63,6 +70,17 @@ def test_every_paper_configuration_trains_and_decodes(tmp_path, name, langs, arc
     assert sorted(model["settings"]["model"]["_name"] for model in models.values()) == [
         f"lowres_{arch}" for arch in archs
     ]
-    for row, model in models.items():
-        assert model["updates"] == 2
+    assert {model["updates"] for model in models.values()} == {2}
+    for row in (*models, "rules", "smt"):
         assert len(read(out / "translations" / row)) == (1 if name == "ks_en" else 2)
+
+
+def test_a_raw_corpus_gets_induced_classes_in_either_direction(tmp_path):
+    sample = write_sample(tmp_path / "sample")
+    for lang in ("kn", "tcy"):
+        write(tmp_path / "corpus" / f"train.{lang}", read(sample / f"train.{lang}")[:40])
+    out, brief = tmp_path / "out", [*tiny(), "--max-update", "2"]
+    done = run_recipe("kn_tulu_pos", out, "corpus", "--", *brief, REVERSE="yes")
+    model = manifests(out)["with-classes"]
+    assert (model["source_lang"], model["factors"]) == ("tcy", ["classes"])
+    assert "pos" not in done.stdout.replace(str(out), "")

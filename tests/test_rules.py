@@ -2,13 +2,17 @@ import shutil
 
 import pytest
 from helpers import corpus_options, lowres, read, refusal, strip_tags, write, write_corpus
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairseq_lowres
 from fairseq_lowres.corpus.dictionaries import read_dictionary
 from fairseq_lowres.encoding.tokens import Casing, join_tokens, split_text
+from fairseq_lowres.systems.evidence import Evidence
 from fairseq_lowres.systems.inflection import learn_inflection
+from fairseq_lowres.systems.rules.induction import Induction
+from fairseq_lowres.systems.rules.syntax import read_rules, source_tokens_of, write_rules
+from fairseq_lowres.systems.units import Units
 
 
 def train(folder, *options, langs=("hi", "doi")):
@@ -176,3 +180,24 @@ def test_a_sentences_capital_is_taken_off_and_put_back():
     tokens = casing.remove(split_text("The cat. Mary saw"))
     assert tokens == ["the", "cat", "￭.", "Mary", "saw"]
     assert join_tokens(casing.restore(tokens)) == "The cat. Mary saw"
+
+
+@given(
+    st.lists(st.text('ab*+#[]∅ 1."\ufffc\u200c', min_size=1, max_size=12), min_size=4, max_size=8)
+)
+@settings(max_examples=30)
+def test_induced_rules_read_back_as_they_were_written(tmp_path_factory, lines):
+    sources, targets = (
+        [line.replace("\u200c", "") for line in lines] * 2,
+        [f"a {line}" for line in lines[::-1]] * 2,
+    )
+    rules = Induction(Evidence(sources, targets, Units.learn(sources, targets, None))).rules(1)
+    path = tmp_path_factory.mktemp("rules") / "rules.txt"
+    write_rules(path, "", rules)
+    assert [rule[2:5] for rule in read_rules(path, "xx")] == [
+        (as_read(rule.after), *rule[3:5]) for rule in rules
+    ]
+
+
+def as_read(tokens):
+    return source_tokens_of(" ".join(tokens))

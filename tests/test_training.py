@@ -134,6 +134,7 @@ def test_a_killed_run_goes_on_with_its_plan_and_a_finished_model_is_kept(sample,
     out = tmp_path / "model"
     command = [
         "train",
+        "--system=neural",
         *corpus_options(sample),
         "--minutes",
         5,
@@ -198,6 +199,7 @@ def test_a_time_budget_fixes_the_updates(data, monkeypatch, validation_seconds):
 def test_a_mistyped_option_leaves_nothing_in_the_way(sample, tmp_path):
     command = [
         "train",
+        "--system=neural",
         *corpus_options(sample, ["train"]),
         "--factors",
         "none",

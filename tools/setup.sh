@@ -53,7 +53,7 @@ install_project() {
 }
 
 requirements=$(cksum <pyproject.toml)
-sources=$(find fairseq_lowres -name '*.py' -exec cksum {} + | sort | cksum)
+sources=$(find fairseq_lowres -type f -not -path '*/__pycache__/*' -exec cksum {} + | sort | cksum)
 step environment created create_environment
 step dependencies "$requirements" install_dependencies
 if [ "${1:-}" = dev ]; then

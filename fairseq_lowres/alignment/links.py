@@ -72,14 +72,15 @@ def merge_choices(source: Ragged, target: Ragged, firsts: Array, seconds: Array)
 @compiled
 def grow_diag_final_and(there: Array, back: Array) -> Array:
     """(source words, target words), true where linked."""
+    there, back = there.astype(np.int64), back.astype(np.int64)
     height, width = len(there), len(back)
     linked = np.zeros((height, width), np.bool_)
     source_taken, target_taken = np.zeros(height, np.bool_), np.zeros(width, np.bool_)
     for i in range(height):
         if there[i] >= 0 and back[there[i]] == i:
             linked[i, there[i]] = source_taken[i] = target_taken[there[i]] = True
-    proposed = [(i, np.int64(there[i])) for i in range(height) if there[i] >= 0]
-    proposed += [(np.int64(back[j]), j) for j in range(width) if back[j] >= 0]
+    proposed = [(i, there[i]) for i in range(height) if there[i] >= 0]
+    proposed += [(back[j], j) for j in range(width) if back[j] >= 0]
     growing = True
     while growing:
         growing = False

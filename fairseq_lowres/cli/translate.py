@@ -34,6 +34,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--beam", type=positive_int, metavar="N")
     parser.add_argument("--cpu", action="store_true", help="even if there is a GPU")
+    parser.add_argument(
+        "--int8",
+        action="store_true",
+        help="a Transformer in 8 bits on the CPU: faster, a little worse",
+    )
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="show the entry or rule behind each word (rules only)",
+    )
 
 
 @contextmanager
@@ -68,7 +78,10 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         source = stack.enter_context(open_bytes(args.input)) if args.input else sys.stdin.buffer
         output = stack.enter_context(_writing(args.output)) if args.output else sys.stdout
-        translator = load_translator(args.model, args.beam, args.cpu)
+        translator = load_translator(args.model, args.beam, args.cpu, args.int8)
+        translate = getattr(translator, "explain", None) if args.explain else translator.translate
+        if not translate:
+            raise UserError(f"{args.model} is not rule-based; --explain needs --system rules")
         name, typing = str(args.input or "standard input"), source.isatty()
         lines: Iterator[str] = decode_lines(source, name)
         progress = stack.enter_context(
@@ -76,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
         )
         done = 0
         while chunk := list(islice(lines, 1 if typing else CHUNK_LINES)):
-            translations = translator.translate(chunk, name=name, first_line=done + 1)
+            translations = translate(chunk, name=name, first_line=done + 1)
             progress.clear()
             print(*translations, sep="\n", file=output, flush=True)
             done += len(chunk)

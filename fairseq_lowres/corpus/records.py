@@ -12,7 +12,7 @@ class Word(NamedTuple):
 
 
 # A corpus repeats its words, and one record for each occurrence would be most of its memory.
-shared_word = lru_cache(maxsize=2**20)(Word)
+shared_word = lru_cache(maxsize=2**18)(Word)
 
 Sentence = list[Word]
 _TEXT = attrgetter("text")

@@ -21,8 +21,9 @@ MAX_WORD_PAIRS = 10_000_000
 def write_fragments(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> None:
     cells = sum(len(pair.source) * (pair.target.count(" ") + 1) for pair in pairs)
     rows = np.arange(0, len(pairs), cells // MAX_WORD_PAIRS + 1)
+    sample = [pairs[row] for row in rows.tolist()]
     text = Bitext.of(
-        [texts_of(pairs[row].source) for row in rows], [pairs[row].target.split() for row in rows]
+        [texts_of(pair.source) for pair in sample], [pair.target.split() for pair in sample]
     )
     scripts = (main_script(text.words[at] for at in np.unique(side.values)) for side in text[:2])
     links = align(text, transliteration(*scripts))

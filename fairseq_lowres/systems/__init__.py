@@ -14,17 +14,19 @@ if TYPE_CHECKING:
 
 
 def load_translator(
-    model: str | os.PathLike[str], beam: int | None = None, cpu: bool = False
+    model: str | os.PathLike[str], beam: int | None = None, cpu: bool = False, int8: bool = False
 ) -> Translator:
     folder = Path(model)
     manifest = read_manifest(folder, MODEL_KIND)
     verify_files(folder, manifest)
     if beam is not None and beam < 1:
         raise UserError(f"the beam must be at least 1, not {beam}")
-    return open_system(folder, manifest.get("parts", [manifest["system"]]), beam, cpu)
+    return open_system(folder, manifest.get("parts", [manifest["system"]]), beam, cpu, int8)
 
 
-def open_system(folder: Path, parts: list[str], beam: int | None, cpu: bool) -> Translator:
+def open_system(
+    folder: Path, parts: list[str], beam: int | None = None, cpu: bool = False, int8: bool = False
+) -> Translator:
     """Each imports only what it needs, as torch and Numba are slow to import."""
     from fairseq_lowres.encoding.codec import Codec
     from fairseq_lowres.encoding.translating import Translator
@@ -32,7 +34,9 @@ def open_system(folder: Path, parts: list[str], beam: int | None, cpu: bool) -> 
     if parts == ["neural"]:
         from fairseq_lowres.systems.neural.translator import NeuralTranslator
 
-        return NeuralTranslator(folder, beam, cpu)
+        return NeuralTranslator(folder, beam, cpu, int8)
+    if int8 and "neural" not in parts:
+        raise UserError(f"{folder} holds no Transformer; only those run in 8 bits")
     codec = Codec.load(folder)
     if parts == ["rules"]:
         from fairseq_lowres.systems.rules.folder import RuleTranslator
@@ -47,5 +51,5 @@ def open_system(folder: Path, parts: list[str], beam: int | None, cpu: bool) -> 
     from fairseq_lowres.systems.best.combination import Combination
     from fairseq_lowres.systems.neural.engine import open_engine
 
-    engine, smt = open_engine(folder, codec, beam, cpu), Smt.load(folder, codec, None)
+    engine, smt = open_engine(folder, codec, beam, cpu, int8), Smt.load(folder, codec, None)
     return Translator(codec, Combination.load(folder, codec, engine, smt))

@@ -48,5 +48,5 @@ class Evidence:
         return learn_inflection(self.word_pairs, self.transliteration)
 
     def counts(self, side: int) -> dict[str, int]:
-        numbers, counts = np.unique(self.text[side].values, return_counts=True)
+        numbers, counts = np.unique(self.text[:2][side].values, return_counts=True)
         return dict(zip(map(self.vocabulary.word, numbers.tolist()), counts.tolist(), strict=True))

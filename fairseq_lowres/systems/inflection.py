@@ -1,7 +1,7 @@
 """Translating an unseen word by its stem and its suffix, which are learned from known words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from os.path import commonprefix
 from typing import NamedTuple
@@ -26,7 +26,7 @@ def _cuts(word: str) -> Iterator[tuple[str, str]]:
     return ((word[:at], word[at:]) for at in range(max(shortest, 1), len(word) + 1))
 
 
-def analyse(word: str, stems: Mapping[str, object], suffixes: Mapping[str, object]) -> Analysis:
+def analyse(word: str, stems: Container[str], suffixes: Container[str]) -> Analysis:
     """The longest listed stem before a listed suffix; or else the longest listed suffix."""
     cuts = [(stem, suffix) for stem, suffix in _cuts(word) if suffix in suffixes or not suffix]
     known = [cut for cut in cuts if cut[0] in stems]

@@ -34,18 +34,16 @@ class TrainingSettings:
             raise UserError(
                 "--lm takes the place of a model learned from text; leave out --monolingual"
             )
-        needs = {
-            "--arch and what follows --": (
-                self.arch != DEFAULT_ARCH or self.fairseq_options,
-                "neural",
-                "best",
-            ),
-            "--lm and --monolingual": (self.lm or self.monolingual, "smt", "best"),
-            "--rules and --no-shipped-rules": (self.rules or not self.shipped_rules, "rules"),
-        }
-        for options, (given, *systems) in needs.items():
-            if given and self.system not in systems:
-                raise UserError(f"{options} are for --system {' or '.join(systems)}")
+        if self.arch != DEFAULT_ARCH or self.fairseq_options:
+            self._require("--arch and what follows --", "neural", "best")
+        if self.lm or self.monolingual:
+            self._require("--lm and --monolingual", "smt", "best")
+        if self.rules or not self.shipped_rules:
+            self._require("--rules and --no-shipped-rules", "rules")
+
+    def _require(self, options: str, *systems: str) -> None:
+        if self.system not in systems:
+            raise UserError(f"{options} are for --system {' or '.join(systems)}")
 
     def describe(self) -> dict[str, Any]:
         return asdict(self) | {name: [*map(checksum, getattr(self, name))] for name in _FILES}

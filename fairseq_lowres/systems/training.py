@@ -101,7 +101,7 @@ class _Run:
             parts[COMBINED] = ["smt", "neural"]
         scores = {}
         for name, own in parts.items():
-            scores[name] = self._materials.valid.score(open_system(places[name], own, None, False))
+            scores[name] = self._materials.valid.score(open_system(places[name], own))
             logger.info("%s: valid BLEU %.2f, chrF %.2f", name, *scores[name])
         chosen = choose_system(scores)
         logger.info("using %s", " and ".join(parts[chosen]))

@@ -75,7 +75,7 @@ def fit_weights(lists: Lists, start: Array, caution: float = CAUTION) -> Array:
         worth = statistics @ ((quality(totals + nudges) - quality(totals)) / 1e-3)
         worth -= np.add.reduceat(chances * worth, firsts).repeat(counts)
         slope = (chances * worth) @ features / spreads
-        return caution * change @ change - float(quality(totals)), 2 * caution * change - slope
+        return float(caution * change @ change - quality(totals)), 2 * caution * change - slope
 
     found = minimize(
         loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options={"maxiter": 60}

@@ -23,8 +23,8 @@ class Units:
     def learn(
         cls, sources: Sequence[str], targets: Sequence[str], subwords: Codec | None
     ) -> "Units":
-        casings = (Casing.learn(list(map(split_text, side))) for side in (sources, targets))
-        return cls(*casings, subwords)
+        source, target = (Casing.learn(list(map(split_text, side))) for side in (sources, targets))
+        return cls(source, target, subwords)
 
     def source(self, text: str) -> list[str]:
         if self.subwords:

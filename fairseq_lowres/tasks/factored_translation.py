@@ -186,7 +186,7 @@ class FactoredTranslationTask(TranslationTask):
             raise UserError(f"a higher {metric} is better; add --maximize-best-checkpoint-metric")
         keep_freed_memory()
         repair_checkpoints(Path(self.cfg.save_dir))
-        return super().build_criterion(cfg, from_checkpoint)
+        return super().build_criterion(cfg)
 
     def train_step(
         self,

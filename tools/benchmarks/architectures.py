@@ -20,8 +20,9 @@ from tabulate import tabulate
 DECODED_LENGTH = 22
 DECODED_BATCH = 250
 SHARED = (
-"--lr 1e-4 --max-tokens 1024 --clip-norm 1 --label-smoothing 0.1 --num-workers 0 "
-"--distributed-world-size 1")
+    "--lr 1e-4 --max-tokens 1024 --clip-norm 1 --label-smoothing 0.1 --num-workers 0 "
+    "--distributed-world-size 1"
+)
 OURS = (
     "--task factored_translation --criterion lowres_label_smoothed_cross_entropy "
     "--subword-dropout 0 --fp16-no-flatten-grads"

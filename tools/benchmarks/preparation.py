@@ -6,18 +6,16 @@ makes it distinct, and lets the vocabulary grow with the square root of the size
 
 import argparse
 import math
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
 
+from measuring import LOWRES, run_python
 from tabulate import tabulate
 
+from fairseq_lowres.corpus.lines import read_lines, write_lines
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.files import read_json
 
@@ -49,25 +47,20 @@ def grow(corpus: Corpus, size: int) -> Iterator[tuple[str, ...]]:
             return
 
 
-def measure(corpus: Corpus, size: int, folder: Path) -> list[float]:
-    source_lang, target_lang = corpus.langs
+def write_grown(corpus: Corpus, size: int, folder: Path) -> list[Path]:
     paths = [folder / f"train.{lang}" for lang in corpus.langs]
-    words = 0
-    with paths[0].open("w", encoding="utf-8") as one, paths[1].open("w", encoding="utf-8") as two:
-        for source, target in grow(corpus, size):
-            print(source, file=one)
-            print(target, file=two)
-            words += source.count(" ") + target.count(" ") + 2
-    options = ["-s", source_lang, "-t", target_lang, "--train", *paths, "--out", folder / "bin"]
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "fairseq_lowres", "prepare", *options])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("lowres prepare failed")
-    seconds = time.perf_counter() - start
+    for path, lines in zip(paths, zip(*grow(corpus, size), strict=True), strict=True):
+        write_lines(path, lines)
+    return paths
+
+
+def measure(corpus: Corpus, size: int, folder: Path) -> list[float]:
+    paths = write_grown(corpus, size, folder)
+    words = sum(len(line.split()) for path in paths for line in read_lines(path))
+    options = "-s", corpus.langs[0], "-t", corpus.langs[1], "--train", *paths
+    run = run_python(*LOWRES, "prepare", *options, "--out", folder / "bin")
     kept = read_json(folder / "bin/audit.json")["kept"]
-    peak = usage.ru_maxrss * 1024 / 10**9  # Linux counts it in KiB
-    return [size, words, kept, seconds, usage.ru_utime + usage.ru_stime, peak]
+    return [size, words, kept, run.seconds, run.cpu_seconds, run.megabytes * 2**20 / 10**9]
 
 
 def main() -> None:

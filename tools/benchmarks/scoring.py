@@ -8,14 +8,13 @@ Both resample 1,000 times. `lowres score` also gives every breakdown, with an in
 
 import argparse
 import json
-import os
 import re
-import subprocess
-import sys
-import time
+import tempfile
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from measuring import run_python
 from tabulate import tabulate
 
 METRICS = ("bleu", "chrf", "ter")
@@ -28,21 +27,13 @@ class Timing(NamedTuple):
     output: str
 
 
-def _cpu_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
-
-
 def measure(module: str, arguments: list[str], repeats: int) -> Timing:
     """Medians over whole processes, start-up included."""
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), _cpu_seconds()
-        command = [sys.executable, "-m", module, *arguments]
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(_cpu_seconds() - cpu)
-    return Timing(median(walls), median(cpus), done.stdout.decode())
+    with tempfile.TemporaryDirectory() as work:
+        output = Path(work, "output")
+        runs = [run_python("-m", module, *arguments, output=output) for _ in range(repeats)]
+        wall, cpu = median(run.seconds for run in runs), median(run.cpu_seconds for run in runs)
+        return Timing(wall, cpu, output.read_text("utf-8"))
 
 
 def largest_gaps(their_table: str, our_json: str) -> tuple[float, float]:

@@ -7,18 +7,15 @@ the other rates include starting up, loading, segmenting and writing.
 """
 
 import argparse
-import os
 import random
 import re
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from measuring import LOWRES, Run, run_python
 from sacrebleu import corpus_chrf
 from tabulate import tabulate
 
@@ -51,12 +48,6 @@ print(*fairseq_lowres.load(sys.argv[1], cpu=True).translate(lines), sep="\\n")
 """
 
 
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: Path
-
-
 class Row(NamedTuple):
     title: str
     rate: float
@@ -74,7 +65,7 @@ def shuffled(lines: Sequence[str]) -> Iterator[str]:
 
 class Bench:
     def __init__(self, args: argparse.Namespace, work: Path) -> None:
-        self.args, self.work = args, work
+        self.args, self.work, self.output = args, work, work / "output"
         codec = Codec.load(args.data)
         self.sources, self.references = (
             read_lines(text_path(args.data, args.split, lang))
@@ -87,15 +78,8 @@ class Bench:
         return path
 
     def run(self, *arguments: object) -> Run:
-        output, errors = self.work / "output", self.work / "errors"
-        command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-        with output.open("wb") as out, errors.open("wb") as err:
-            process = subprocess.Popen(command, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(errors.read_text("utf-8"))
-        wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        return Run(cpu if self.args.cpu_time else wall, usage.ru_maxrss / 1024, output)
+        run = run_python(*arguments, output=self.output)
+        return run._replace(seconds=run.cpu_seconds) if self.args.cpu_time else run
 
     def chrf(self, lines: list[str]) -> float:
         return corpus_chrf(lines[: len(self.references)], [self.references]).score
@@ -103,7 +87,7 @@ class Bench:
     def long(self, title: str, *command: object) -> Row:
         lines = max(self.args.lines, len(self.sources))
         run = self.run(*command, self.input(lines))
-        return Row(title, lines / run.seconds, self.chrf(read_lines(run.output)), run.megabytes)
+        return Row(title, lines / run.seconds, self.chrf(read_lines(self.output)), run.megabytes)
 
     def generate(self, title: str, data: Path, checkpoint: Path, *options: object) -> Row:
         run = self.run(
@@ -112,14 +96,14 @@ class Bench:
             # Stock checkpoints load on today's torch only with the plugin imported.
             *("--user-dir", Path(fairseq_lowres.__file__).parent),
         )
-        log = run.output.read_text("utf-8") + (self.work / "errors").read_text("utf-8")
+        log = self.output.read_text("utf-8") + run.log
         (rate,) = re.findall(r"\(([\d.]+) sentences/s", log)
-        chrf = self.chrf(collect(data, self.args.split, run.output))
+        chrf = self.chrf(collect(data, self.args.split, self.output))
         return Row(title, float(rate), chrf, run.megabytes)
 
 
 def translate(model: Path, *options: str) -> list[object]:
-    return ["-m", "fairseq_lowres", "translate", model, "--cpu", *options, "-i"]
+    return [*LOWRES, "translate", model, "--cpu", *options, "-i"]
 
 
 def print_table(peer: Row, *rows: Row) -> None:
@@ -158,10 +142,10 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
             for lines in args.streamed
         ),
     ]
-    cells = [
-        (title, lines, *bench.run(*command, bench.input(lines))[:2])
-        for title, lines, command in runs
-    ]
+    timed = (
+        (title, lines, bench.run(*command, bench.input(lines))) for title, lines, command in runs
+    )
+    cells = [(title, lines, run.seconds, run.megabytes) for title, lines, run in timed]
     titles = "", "Lines", "Seconds", "Peak MB"
     print(tabulate(cells, titles, "pipe", floatfmt=("", "", ".2f", ".0f"), intfmt=","))
 
@@ -173,7 +157,9 @@ def main() -> None:
     parser.add_argument("stock_checkpoint", type=Path, metavar="STOCK_CHECKPOINT")
     parser.add_argument("stock_data", type=Path, metavar="STOCK_BIN", help="from `lowres prepare`")
     parser.add_argument("--others", type=Path, nargs="+", default=[], metavar="MODEL")
-    parser.add_argument("--also", nargs="*", default=["--beam 2", "--beam 1"], metavar="OPTIONS")
+    parser.add_argument(
+        "--also", nargs="*", default=["--beam 2 --int8", "--beam 1"], metavar="OPTIONS"
+    )
     parser.add_argument("--lines", type=int, default=10_000, help="of the long input")
     parser.add_argument("--streamed", type=int, nargs="*", default=[10_000, 100_000], metavar="N")
     parser.add_argument("--split", default="test")

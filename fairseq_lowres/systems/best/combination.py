@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,8 @@ class Combination:
     def candidates(self, sentences: Sequence[Sentence], drafts: Sequence[str]) -> Nbest:
         """The draft is one of them. If the search missed it, it takes the winner's features."""
         texts, features = self.smt.nbest(list(map(text_of, sentences)), CANDIDATES, drafts)
-        rows, itself, first = [], [], 0
+        rows: list[int] = []
+        itself, first = [], 0
         for own, draft in zip(texts, drafts, strict=True):
             rows += range(first, first + len(own))
             itself += [0] * len(own)
@@ -49,7 +51,7 @@ class Combination:
         repeated = [source for source, own in zip(sources, texts, strict=True) for _ in own]
         scores = self.engine.score(repeated, targets)
         searched = features[rows]
-        columns = [searched @ self.smt.weights, scores, list(map(len, targets)), itself]
+        columns: list[Any] = [searched @ self.smt.weights, scores, list(map(len, targets)), itself]
         columns += [searched[:, COLUMN[name]] for name in _RECONSIDERED]
         return Nbest(texts, np.column_stack(columns))
 

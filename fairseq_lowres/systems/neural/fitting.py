@@ -25,8 +25,6 @@ logger = logging.getLogger(__name__)
 
 def fit(arguments: Sequence[str], log: Path) -> Path:
     """Train, or go on training. Returns the checkpoint to keep."""
-    # fairseq's other way, a broadcast, is refused by torch's safe loader.
-    arguments = [*arguments, "--load-checkpoint-on-all-dp-ranks"]
     cfg = convert_namespace_to_omegaconf(parse_training_options(arguments))
     _invite_other_machines(cfg, arguments)
     distributed.call_main(cfg, _train, log=log)

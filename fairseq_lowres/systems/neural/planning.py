@@ -47,6 +47,8 @@ _DEFAULTS = {
     "no-epoch-checkpoints": True,
     "keep-interval-updates": 1,
     "validate-interval": NEVER,
+    # fairseq's other way, a broadcast, is refused by torch's safe loader.
+    "load-checkpoint-on-all-dp-ranks": True,
 }
 
 

@@ -61,7 +61,7 @@ class RuleEngine:
         self._stems: dict[str, Rule] = {}
         self._suffixes: dict[str, Rule] = {}
         # By the keys of two neighbouring tokens of each.
-        self._patterns: dict[tuple[str, str], list[_Pattern]] = {}
+        self._patterns: dict[Tokens, list[_Pattern]] = {}
         for rank, rule in sorted((_rank(rule, order), rule) for order, rule in enumerate(rules)):
             kind = rule.kind
             if kind == "stems":

@@ -61,7 +61,7 @@ def build_table(text: Bitext, alignments: Sequence[Array], longest: int) -> Phra
         seen = np.add.reduceat(matches, firsts, dtype=np.float32) / len(alignments)
         scores[:, len(SCORES) + kind] = np.log((seen + usual) / (counts + ORIENTATION_SMOOTHING))
 
-    kept = np.lexsort((-(scores[:, :4] @ np.float32([1, 0.3, 0.3, 0.3])), sources))
+    kept = np.lexsort((-(scores[:, :4] @ np.array([1, 0.3, 0.3, 0.3], np.float32)), sources))
     kept = kept[np.arange(len(kept)) - np.searchsorted(sources, sources) < MAX_TRANSLATIONS]
     examples = spans.select(order[firsts[kept]])
     words = text.target.values[spread(examples.target_starts, examples.target_sizes)]

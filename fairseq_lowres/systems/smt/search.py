@@ -54,7 +54,7 @@ def orientation_of(start: int, end: int, last_start: int, last_end: int) -> int:
 def _index_spans(choices: Choices, length: int) -> tuple[Array, Array]:
     """Each span's range of choices, and the best estimate for each stretch of the sentence."""
     longest = choices.sizes.max()
-    ranges = np.zeros((length, longest + 1, 2), np.int32)
+    ranges = np.zeros((length, longest + 1, 2), np.int64)
     for choice in range(len(choices.starts) - 1, -1, -1):
         found = ranges[choices.starts[choice], choices.sizes[choice]]
         found[0], found[1] = choice, max(found[1], choice + 1)
@@ -115,7 +115,7 @@ def search(choices: Choices, length: int, model: LanguageModel, settings: Search
                     if free and ranges[start, size, 1] and abs(start - last_end) <= limit:
                         new_gap, new_mask = _cover(gap, mask, start, size)
                         jumps = abs(start - last_end) + abs(start + size - new_gap)
-                        choice = np.int64(ranges[start, size, 0])
+                        choice = ranges[start, size, 0]
                         hope = best[origin] + choices.estimates[choice] - distortion_weight * jumps
                         hope += _future_score(future, new_gap, new_mask)
                         queue.append((-hope, origin, choice))

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Times every feature beside its peer, and prints Markdown tables. Run it on an idle machine.
+#   bash tools/benchmark.sh DATA_DIR SRC TGT
+# DATA_DIR has train, valid and test sets. The models are trained once and kept in OUT, which
+# takes about an hour on 2 cores; the timing takes half an hour.
+set -euo pipefail
+[ $# = 3 ] || { echo "usage: bash $0 DATA_DIR SRC TGT" >&2; exit 2; }
+DATA=$1 SRC=$2 TGT=$3 OUT=${OUT:-runs/benchmark/$2-$3}
+TOOLS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+if [ "${LOWRES_SETUP:-}" != no ]; then
+  bash "$TOOLS/setup.sh"
+  PATH=$TOOLS/../.venv/bin:$PATH
+fi
+corpus=(-s "$SRC" -t "$TGT" --train "$DATA/train" --valid "$DATA/valid" --test "$DATA/test")
+
+section() {
+  printf '\n## %s\n\n' "$1"
+  python "$TOOLS/benchmarks/$2.py" "${@:3}"
+}
+
+lowres prepare "${corpus[@]}" --factors none --out "$OUT/data"
+lowres prepare "${corpus[@]}" --factors none --vocab-size 600 --no-clean --out "$OUT/stock-data"
+if [ ! -e "$OUT/stock/finished" ]; then
+  # The stock baseline. The plugin is named only so that today's torch can resume it.
+  time fairseq-train "$OUT/stock-data" --user-dir "$TOOLS/../fairseq_lowres" --arch transformer \
+    --encoder-layers 3 --decoder-layers 3 --encoder-embed-dim 192 --encoder-ffn-embed-dim 512 \
+    --encoder-attention-heads 4 --decoder-attention-heads 4 --share-all-embeddings --dropout 0.2 \
+    --encoder-normalize-before --decoder-normalize-before \
+    --optimizer adam --adam-betas '(0.9,0.98)' --lr 2e-3 --lr-scheduler inverse_sqrt --warmup-updates 600 \
+    --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --max-tokens 1024 --max-epoch 32 \
+    --required-batch-size-multiple 1 --num-workers 0 --no-epoch-checkpoints \
+    --validate-interval 8 --save-interval 8 --save-dir "$OUT/stock" >"$OUT/stock.log"
+  touch "$OUT/stock/finished"
+fi
+for system in neural best smt rules; do
+  lowres train "${corpus[@]}" --factors none --system $system --out "$OUT/$system" >&2
+  lowres translate "$OUT/$system" -i "$DATA/test.$SRC" -o "$OUT/$system.txt"
+done
+# Scoring is timed on the test set repeated to 13,500 lines, numbered so that no cache helps.
+repeat() {
+  awk '{ line[NR] = $0 } END { for (i = 0; i < 13500; i++) print line[i % NR + 1], i }' "$1" >"$OUT/$2.long"
+}
+for system in neural smt rules; do repeat "$OUT/$system.txt" $system; done
+repeat "$OUT/data/text/test.$SRC" source
+repeat "$OUT/data/text/test.$TGT" reference
+awk '{ print "part" NR % 4 }' "$OUT/source.long" >"$OUT/domain.long"
+
+section "Neural translation" translating "$OUT/neural" "$OUT/data" \
+  "$OUT/stock/checkpoint_last.pt" "$OUT/stock-data" --others "$OUT/best"
+section "Architectures" architectures "$OUT/data"
+section "Rules and SMT" systems "$SRC" "$TGT" "$DATA"
+section "Scoring" scoring --lang "$TGT" --ref "$OUT/reference.long" --source "$OUT/source.long" \
+  --domain "$OUT/domain.long" --train "$OUT/data/text/train.$SRC" "$OUT"/{neural,smt,rules}.long
+section "Preparation" preparation "$SRC" "$TGT" "$DATA/train"
+
+printf '\n## The sample recipes\n\n'
+for recipe in kn_tulu_pos ks_en hi_doi; do
+  rm -rf "$OUT/samples/$recipe"
+  start=$SECONDS
+  OUT=$OUT/samples/$recipe bash "$TOOLS/../recipes/$recipe.sh" >/dev/null
+  echo "- $recipe.sh: $((SECONDS - start)) s"
+done
