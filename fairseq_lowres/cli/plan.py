@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_lowres.systems.neural.planning import Budget, plan
+    from fairseq_lowres.systems.neural.planning import plan
 
-    budget = Budget(time.monotonic() + 60 * args.minutes) if args.minutes else None
-    print(*plan(args.data, args.arch, args.fairseq_options, budget))
+    deadline = time.monotonic() + 60 * args.minutes if args.minutes else None
+    print(*plan(args.data, args.arch, args.fairseq_options, deadline))

@@ -75,13 +75,11 @@ class _Run:
         return {}
 
     def neural(self, stage: Path, reserve: float = 0) -> dict[str, Any]:
-        from fairseq_lowres.systems.neural.planning import Budget
         from fairseq_lowres.systems.neural.training import train_neural
 
-        asked = self._settings.minutes is not None
-        budget = Budget(self._deadline - reserve, fill=asked) if asked or reserve else None
+        deadline = self._deadline - reserve if self._settings.minutes or reserve else None
         return train_neural(
-            self._materials.with_dictionary, self._settings, budget, self._folder, stage
+            self._materials.with_dictionary, self._settings, deadline, self._folder, stage
         )
 
     def best(self, stage: Path) -> dict[str, Any]:

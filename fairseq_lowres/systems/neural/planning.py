@@ -6,7 +6,6 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from fairseq import tasks
@@ -22,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 # An epoch is the corpus and the pairs that are spliced from it.
 EPOCHS = 8
-EPOCHS_IF_TIME_ALLOWS = 24
+EPOCHS_IF_TIME_ALLOWS = 16
 # Target tokens. A smaller corpus is doubled by splicing, and a larger one gets this much more.
 MAX_SPLICED_TOKENS = 500_000
 MIN_UPDATES = 300
@@ -52,12 +51,6 @@ _DEFAULTS = {
 }
 
 
-class Budget(NamedTuple):
-    deadline: float  # a monotonic time
-    # Whether to train for longer than usual if there is time.
-    fill: bool = True
-
-
 def plugin_options(data: Path, arch: str) -> list[str]:
     criterion = "lowres_label_smoothed_cross_entropy"
     return [
@@ -67,9 +60,9 @@ def plugin_options(data: Path, arch: str) -> list[str]:
 
 
 def plan(
-    data: Path, arch: str, overrides: Sequence[str], budget: Budget | None = None
+    data: Path, arch: str, overrides: Sequence[str], deadline: float | None = None
 ) -> list[str]:
-    """What follows `plugin_options`, `overrides` included."""
+    """What follows `plugin_options`, `overrides` included. `deadline` is a monotonic time."""
 
     def parse(settings: dict[str, object]) -> Namespace:
         return parse_training_options(
@@ -90,13 +83,13 @@ def plan(
         settings |= {"fp16": True, "fp16-no-flatten-grads": True}
 
     per_epoch = _updates_per_epoch(args)
-    epochs = EPOCHS_IF_TIME_ALLOWS if budget and budget.fill else EPOCHS
+    epochs = EPOCHS_IF_TIME_ALLOWS if deadline else EPOCHS
     updates = args.max_update or args.max_epoch * per_epoch or max(epochs * per_epoch, MIN_UPDATES)
     validations = VALIDATIONS
-    if budget:
-        timing = TIMING_SHARE * max(budget.deadline - time.monotonic(), 1.0)
+    if deadline:
+        timing = TIMING_SHARE * max(deadline - time.monotonic(), 1.0)
         pace = measure_pace(parse(settings), timing)
-        left = max(budget.deadline - time.monotonic(), 1.0)
+        left = max(deadline - time.monotonic(), 1.0)
         validations = min(
             max(int(VALIDATION_SHARE * left / pace.validation_seconds), 1), VALIDATIONS
         )
@@ -107,7 +100,7 @@ def plan(
         settings["stop-time-hours"] = round(max(left - pace.validation_seconds, left / 2) / 3600, 6)
 
     interval = math.ceil(updates / validations)
-    if not budget:
+    if not deadline:
         interval = min(interval, MAX_UPDATES_BETWEEN_VALIDATIONS)
     settings |= {
         "max-update": updates,

@@ -10,7 +10,7 @@ from fairseq_lowres.preparation.loading import LoadedCorpus
 from fairseq_lowres.preparation.prepare import binarize
 from fairseq_lowres.systems.neural.fitting import fit
 from fairseq_lowres.systems.neural.packing import write_model
-from fairseq_lowres.systems.neural.planning import Budget, plan, plugin_options
+from fairseq_lowres.systems.neural.planning import plan, plugin_options
 from fairseq_lowres.systems.neural.progress import LOG_OPTIONS
 from fairseq_lowres.systems.settings import TrainingSettings
 
@@ -20,7 +20,7 @@ LOG_FILE = "train.log"
 def train_neural(
     corpus: LoadedCorpus,
     settings: TrainingSettings,
-    budget: Budget | None,
+    deadline: float | None,
     folder: OutputFolder,
     stage: Path,
 ) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def train_neural(
     # A resumed run keeps its first plan: the rate anneals towards that number of updates.
     if not recorded_plan.exists():
         overrides = ["--seed", str(settings.seed), *settings.fairseq_options]
-        write_json(recorded_plan, plan(data, settings.arch, overrides, budget))
+        write_json(recorded_plan, plan(data, settings.arch, overrides, deadline))
     options = read_json(recorded_plan)
     saving = ["--save-dir", str(folder.work / "checkpoints")]
     checkpoint = fit([*plugin_options(data, settings.arch), *saving, *LOG_OPTIONS, *options], log)
