@@ -12,7 +12,10 @@ VERSIONS = sorted(Path(__file__).with_name("formats").iterdir())
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
 def test_released_folders_translate_and_train(folder, tmp_path):
     data, expected = folder / "data", read(folder / "data/text/test.tcy")
-    assert lowres("translate", folder / "model", "-i", data / "text/test.kn").lines == expected
+    for model in ("model", "rules", "best"):
+        assert lowres("translate", folder / model, "-i", data / "text/test.kn").lines == expected
+    tagged = lowres("tag", "apply", folder / "tagger", "-i", data / "text/test.kn").lines
+    assert tagged == read(data / "text/test.tagged.kn")
     checkpoint = shutil.copy(folder / "checkpoint_last.pt", tmp_path)
     assert detokenized(fairseq("generate", data, "--path", checkpoint).out) == expected
     sizes = ["--encoder-embed-dim", 16, "--encoder-ffn-embed-dim", 16]
