@@ -11,10 +11,14 @@ VERSIONS = sorted(Path(__file__).with_name("formats").iterdir())
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
 def test_released_folders_translate_and_train(folder, tmp_path):
-    data, expected = folder / "data", read(folder / "data/text/test.tcy")
-    for model in ("model", "rules", "best"):
-        assert lowres("translate", folder / model, "-i", data / "text/test.kn").lines == expected
-    tagged = lowres("tag", "apply", folder / "tagger", "-i", data / "text/test.kn").lines
+    data, expected = folder / "data", read(folder / "model.tcy")
+    source = data / "text/test.kn"
+    assert lowres("translate", folder / "model", "-i", source).lines == expected
+    for model in ("rules", "best"):
+        assert lowres("translate", folder / model, "-i", source).lines == read(
+            data / "text/test.tcy"
+        )
+    tagged = lowres("tag", "apply", folder / "tagger", "-i", source).lines
     assert tagged == read(data / "text/test.tagged.kn")
     checkpoint = shutil.copy(folder / "checkpoint_last.pt", tmp_path)
     assert detokenized(fairseq("generate", data, "--path", checkpoint).out) == expected

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import fairseq_lowres
 from fairseq_lowres.corpus.dictionaries import read_dictionary
 from fairseq_lowres.encoding.tokens import Casing, join_tokens, split_text
+from fairseq_lowres.errors import UserError
 from fairseq_lowres.systems.evidence import Evidence
 from fairseq_lowres.systems.inflection import learn_inflection
 from fairseq_lowres.systems.rules.induction import Induction
@@ -164,10 +165,23 @@ def test_a_dictionary_loads_as_it_was_typed(tmp_path, caplog):
     assert len(read(model / "audit/skipped.tsv")) == 4
 
 
-@pytest.mark.parametrize(("name", "delimiter"), [("words.tsv", "\t"), ("words.csv", ",")])
-def test_a_header_says_which_column_is_the_source(tmp_path, name, delimiter):
-    path = write(tmp_path / name, [f"Dogri{delimiter}Hindi", f"कम्म{delimiter}काम"])
-    assert [entry[:2] for entry in read_dictionary(path, ("hi", "doi"))[0]] == [("काम", "कम्म")]
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("words.tsv", ["Dogri\tHindi\tRemarks", "कम्म\tso-so\tchecked"]),
+        ("words.csv", ["Dogri,Hindi", "कम्म,so-so"]),
+        ("words", ["doi    hi", "कम्म    so-so"]),
+        ("words.txt", ['1.\t"so-so"\tकम्म']),
+    ],
+)
+def test_headers_and_numbering_are_not_entries(tmp_path, name, lines):
+    entries, _ = read_dictionary(write(tmp_path / name, lines), ("hi", "doi"))
+    assert [entry[:2] for entry in entries] == [("so-so", "कम्म")]
+
+
+def test_old_mac_line_ends_are_refused(tmp_path):
+    with pytest.raises(UserError, match="a lone CR"):
+        read_dictionary(write(tmp_path / "words", ["a\tb\rc\td"]), ("hi", "doi"))
 
 
 @given(st.text("aB1 .,\"'(-।कि₹\u200c", max_size=14))

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from fairseq_lowres.text.normalization import normalize
 logger = logging.getLogger(__name__)
 
 # A printed dictionary's entry: the headword, a hyphen, an abbreviated word class, a gloss.
-_GLOSS = re.compile(r"\S+?-\s?\S{1,6}?[००o0O.]\s|\S+-\S+ \(")
+_GLOSS = re.compile(r"\S+?-\s?\S{0,5}?[^\x00-\x7f](?:[०o0O.]\s| \()")
 _ALTERNATIVES = re.compile(r"\s{2,}|\s*[,;/،](?:\s|$)")
 _LISTED_LINES = 10
 
@@ -27,46 +27,53 @@ class Entry(NamedTuple):
     origin: str
 
 
-def cells_of(line: str) -> list[str]:
-    """Columns are apart by tabs, or by runs of spaces in a line that has no tab."""
-    cells = line.split("\t") if "\t" in line.strip() else re.split(r"\s{2,}", line)
-    return [cell.strip() for cell in cells if normalize(cell)]
+def typed_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Columns are apart by tabs, or by runs of spaces in a line with no tab. # starts a comment."""
+    for number, line in enumerate(read_lines(path), 1):
+        if "\r" in line.strip():
+            raise UserError(f"{path}, line {number}: a lone CR does not end a line; use LF or CRLF")
+        cells = line.split("\t") if "\t" in line.strip() else re.split(r"\s{2,}", line)
+        cells = [cell.strip() for cell in cells if normalize(cell)]
+        if cells and not cells[0].startswith("#"):
+            yield number, cells
+
+
+def _rows(path: Path, langs: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """A source first, then its translations."""
+    rows = (
+        []
+        if is_table(path) and ending(path) not in (".txt", ".tsv", ".tab")
+        else [*typed_rows(path)]
+    )
+    headings = [normalize(cell.strip('"')).casefold() for _, cells in rows[:1] for cell in cells]
+    columns = [at for lang in langs for at, name in enumerate(headings) if name in names_of(lang)]
+    if is_table(path) and (len(columns) == 2 or not rows):
+        table = Corpus.locate([path], langs[0], langs[1]).read()
+        for number, *cells in zip(table.lines, table.source.cells, table.target.cells, strict=True):
+            yield number, list(filter(None, cells))
+    elif len(columns) == 2:
+        for number, cells in rows[1:]:
+            yield number, [cells[at] for at in columns if at < len(cells)]
+    else:
+        for number, cells in rows:
+            numbered = len(cells) > 2 and cells[0].rstrip(".").isdecimal()
+            yield number, [cell.strip('"') for cell in cells[numbered:]]
 
 
 def read_dictionary(path: Path, langs: Sequence[str]) -> tuple[list[Entry], list[list[object]]]:
     """The entries, a word's first translation first; and the line, reason and text of the rest."""
-    if is_table(path) and ending(path) not in (".txt", ".tsv", ".tab"):
-        table = Corpus.locate([path], *langs).read()
-        rows = zip(table.source.cells, table.target.cells, strict=True)
-        lines = list(zip(table.lines, map("\t".join, rows), strict=True))
-    else:
-        lines = list(enumerate(read_lines(path), 1))
     entries: list[Entry] = []
     skipped: list[list[object]] = []
-    backwards = False
-    for number, line in lines:
-        cells = list(
-            filter(
-                None, (normalize(cell.strip('"')) and cell.strip('"') for cell in cells_of(line))
-            )
-        )
-        if not cells or cells[0].startswith("#"):
-            continue
-        if not entries and (order := _header_order(cells, langs)):
-            backwards = order < 0
-        elif _GLOSS.match(normalize(line)):
+    for number, cells in _rows(path, langs):
+        line = normalize(" ".join(cells))
+        if _GLOSS.match(line):
             skipped.append([number, "a gloss, not a translation", line])
         elif len(cells) < 2:
             skipped.append([number, "one column", line])
         else:
-            source, *targets = cells[1::-1] if backwards else cells
-            alternatives = (part for target in targets for part in _ALTERNATIVES.split(target))
+            targets = (normalize(part) for cell in cells[1:] for part in _ALTERNATIVES.split(cell))
             origin = f"{path.name}:{number}"
-            entries += [
-                Entry(normalize(source), text, origin)
-                for text in map(normalize, alternatives)
-                if text
-            ]
+            entries += [Entry(normalize(cells[0]), text, origin) for text in targets if text]
     if not entries:
         raise UserError(
             f"{path} has no entries; write a word, a tab and its translation on each line"
@@ -78,14 +85,3 @@ def read_dictionary(path: Path, langs: Sequence[str]) -> tuple[list[Entry], list
             "%s: skipped %d lines that are no entry: %s%s", path, len(skipped), numbers, more
         )
     return entries, skipped
-
-
-def _header_order(cells: Sequence[str], langs: Sequence[str]) -> int:
-    """1 for a header that names the source first, -1 for the reverse, 0 for any other line."""
-    for order in (1, -1):
-        named = zip(cells, langs[::order], strict=False)
-        if len(cells) > 1 and all(
-            normalize(cell).casefold() in names_of(lang) for cell, lang in named
-        ):
-            return order
-    return 0

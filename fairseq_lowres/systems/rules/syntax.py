@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_lowres.corpus.dictionaries import cells_of
-from fairseq_lowres.corpus.lines import read_lines, write_lines
+from fairseq_lowres.corpus.dictionaries import typed_rows
+from fairseq_lowres.corpus.lines import write_lines
 from fairseq_lowres.encoding.tokens import GLUE, is_word, split_word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import Language, find_language
@@ -115,12 +115,11 @@ def _parse(cells: list[str], language: Language, origin: str) -> Rule:
 
 def read_rules(path: Path, source_lang: str) -> list[Rule]:
     language, rules = find_language(source_lang), []
-    for number, line in enumerate(read_lines(path), 1):
-        if (cells := list(map(normalize, cells_of(line)))) and not cells[0].startswith("#"):
-            try:
-                rules.append(_parse(cells, language, f"{path.name}:{number}"))
-            except ValueError as mend:
-                raise UserError(f"{path}, line {number}: {mend}") from None
+    for number, cells in typed_rows(path):
+        try:
+            rules.append(_parse(list(map(normalize, cells)), language, f"{path.name}:{number}"))
+        except ValueError as mend:
+            raise UserError(f"{path}, line {number}: {mend}") from None
     return rules
 
 
