@@ -24,6 +24,7 @@ from fairseq_lowres.systems.neural.planning import plugin_options
 
 VARIANTS = [
     *ARCHS,
+    "lowres_lstm --reverse-source",
     "lowres_transformer --post-norm --decoder-layers 2 "
     "--decoder-embed-dim 32 --factor-merge concat",
 ]

@@ -36,6 +36,10 @@ class LstmConfig(ModelConfig):
     decoder_embed_dim: Optional[int] = field(default=None, metadata=AS_ENCODER)
     decoder_hidden_size: Optional[int] = field(default=None, metadata=AS_ENCODER)
     dropout: float = 0.0
+    reverse_source: bool = field(
+        default=False,
+        metadata={"help": "read the source from its end, which helps a decoder with no attention"},
+    )
     teacher_forcing_ratio: float = field(
         default=1.0,
         metadata={"help": "chance that a training step reads the true word, not its own guess"},
@@ -61,6 +65,7 @@ class RecurrentEncoder(Encoder):
     ) -> None:
         super().__init__(dictionary)
         self.embedding = embedding
+        self._reverse = cfg.reverse_source
         self.dropout = Dropout(cfg.dropout)
         self.lstm = nn.LSTM(
             cfg.encoder_embed_dim,
@@ -74,7 +79,8 @@ class RecurrentEncoder(Encoder):
     def forward(self, src_tokens: Tensor, src_lengths: Tensor | None = None) -> EncoderOutput:
         """(batch, time), padded on either side. The output keeps the input's positions."""
         real = src_tokens != self.dictionary.pad()
-        words_first = (~real).long().argsort(dim=1, stable=True)
+        ranks = -real.cumsum(1) * real if self._reverse else (~real).long()
+        words_first = ranks.argsort(dim=1, stable=True)
         embedded = self.embedding(src_tokens.gather(1, words_first)) * self.lstm.input_size**0.5
         states, hidden, cell = run_lstm(self.lstm, self.dropout(embedded), real.sum(1))
         rows = torch.arange(len(states), device=states.device).unsqueeze(1)
