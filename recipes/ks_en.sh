@@ -17,7 +17,7 @@ for row in lstm-attention transformer lstm; do
   begin_row $row || continue
   case $row in
     lstm)
-      arch=lowres_lstm small=$SMALL_RNN
+      arch=lowres_lstm small="$SMALL_RNN --reverse-source"
       own="$adam --batch-size 64 --truncate 230 --clip-norm 1
         --lr-scheduler fixed --lr 1e-4 --force-anneal 11 --lr-shrink 0.9" ;;
     lstm-attention)
