@@ -94,6 +94,7 @@ def induced(sample, tmp_path_factory):
 def test_induced_rules_learn_the_sample(induced, sample):
     output = translate(induced, *map(strip_tags, read(sample / "test.kn")))
     assert sum(map(str.__eq__, output, read(sample / "test.tcy"))) >= 55
+    assert translate(induced, *read(sample / "test.kn")) == output  # tagged, like its corpus
 
 
 def test_a_written_line_wins_and_a_mistake_is_named(induced, tmp_path):

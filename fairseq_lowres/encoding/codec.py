@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -54,6 +54,8 @@ class Codec:
     carrier: Carrier
     lengths: Lengths
     precomposed: dict[str, str]
+    # For a system that reads no tags: those of its corpus, so that tagged input is understood.
+    ignored_tags: list[list[str]] = field(default_factory=list)
     may_loop: bool = True
 
     @cached_property
@@ -66,16 +68,17 @@ class Codec:
 
     @cached_property
     def _known_tags(self) -> list[frozenset[str]]:
-        return [frozenset(factor.tags) for factor in self.factors]
+        return list(map(frozenset, [factor.tags for factor in self.factors] or self.ignored_tags))
 
     def parse(self, line: str, where: str) -> Sentence:
         """A line is tagged if most words have a tag and one is known, or if all plainly do."""
-        if self.factors:
-            words = [split_token(token, len(self.factors)) for token in line.split()]
+        if factors := len(self._known_tags):
+            words = [split_token(token, factors) for token in line.split()]
             tagged = [word for word in words if word]
             known = any(word.tags[0] in self._known_tags[0] for word in tagged)
             if (known and 2 * len(tagged) >= len(words)) or is_plainly_tagged(line):
-                return parse_inline(line, len(self.factors), where)
+                sentence = parse_inline(line, factors, where)
+                return sentence if self.factors else untagged(text_of(sentence))
         return untagged(line)
 
     def read(self, line: str, where: str) -> Sentence:
@@ -157,6 +160,8 @@ class Codec:
             "lengths": asdict(self.lengths),
             "precomposed": self.precomposed,
         }
+        if self.ignored_tags:
+            settings["ignored_tags"] = self.ignored_tags
         write_json(folder / CODEC_FILE, settings)
 
     @classmethod
@@ -185,6 +190,7 @@ class Codec:
             Carrier(**settings["carrier"]),
             Lengths(**settings["lengths"]),
             settings["precomposed"],
+            settings.get("ignored_tags", []),
         )
 
 

@@ -13,7 +13,7 @@ from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.tokens import join_tokens
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import untagged
-from fairseq_lowres.factors.tagging import apply_factors, learn_factors
+from fairseq_lowres.factors.tagging import apply_factors, learn_factors, tags_in
 from fairseq_lowres.preparation.audit import Audit
 from fairseq_lowres.preparation.learning import learn_codec
 from fairseq_lowres.preparation.loading import LoadedCorpus, load_corpus
@@ -89,6 +89,10 @@ class Materials:
             replace(
                 corpus, settings=plain, train=[*pairs, *self._listed], given_factors=(), tagger=None
             )
+        )
+        tagged = [pair.source for pair in corpus.train]
+        codec = replace(
+            codec, ignored_tags=[tags_in(tagged, at) for at in range(len(corpus.given_factors))]
         )
         sources, targets = (
             [text_of(pair.source) for pair in masked],
