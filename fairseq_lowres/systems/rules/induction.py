@@ -109,6 +109,7 @@ class Induction:
                 gain = count - seen[word, neighbour, usual[word]]
                 if (
                     gain > 0
+                    and target  # a context never leaves a word out
                     and 2 * count >= totals[word, neighbour]
                     and is_plain([neighbour])
                     and _sound((word,), target, count)
