@@ -12,6 +12,7 @@ from helpers import (
     lowres,
     read,
     tiny,
+    write,
 )
 from torch import nn
 
@@ -143,7 +144,8 @@ def test_half_precision_learns_resumes_and_decodes_on_a_cpu_too(toy, tmp_path, a
     translate = "translate", tmp_path / "model", "-i", toy / "text/test.tagged.kn"
     generate = "generate", toy, "--path", checkpoint
     on_cpu = lowres(*translate, "--cpu").lines
-    assert detokenized(fairseq(*generate, "--cpu").out) == on_cpu
+    generated = write(tmp_path / "generated", fairseq(*generate, "--cpu").lines)
+    assert lowres("collect", toy, generated).lines == on_cpu
     assert len(detokenized(fairseq(*generate, *here, "--fp16").out)) == len(on_cpu) == 60
     if not here:
         assert lowres(*translate).lines == on_cpu

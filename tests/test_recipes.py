@@ -29,7 +29,7 @@ def test_the_sample_run_learns_and_is_not_repeated_or_mixed(tmp_path):
     out = tmp_path / "with space"
     first = run_recipe("kn_tulu_pos", out)
     rows = [line.split() for line in first.stdout.splitlines()]
-    bleu = {row[0]: float(row[2]) for row in rows[::-1] if row[1:2] == ["all"]}
+    bleu = {row[0]: float(row[3]) for row in rows[::-1] if row[1:2] == ["all"]}
     assert min(bleu[row] for row in ("with-pos", "without-pos", "rules", "smt")) > 80
     assert "Table 7" in first.stdout
     assert "with-pos" in (out / "report.html").read_text("utf-8")
