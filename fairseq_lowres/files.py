@@ -1,5 +1,6 @@
 """Writes that leave the old file or the new one, never half of one."""
 
+import errno
 import hashlib
 import json
 import os
@@ -12,6 +13,17 @@ from fairseq_lowres.errors import UserError
 
 
 @contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """The error of a failed write names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise UserError(f"{path}: {error.strerror}; make room, and run this again") from None
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if all goes well."""
     if path.exists() and not path.is_file():
@@ -21,7 +33,8 @@ def replacing(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield partial
+        with naming_a_full_disk(path):
+            yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -12,12 +12,12 @@ from typing import Any
 
 from fairseq_lowres import __version__
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.files import checksum, read_json, write_json
+from fairseq_lowres.files import checksum, naming_a_full_disk, read_json, write_json
 
 logger = logging.getLogger(__name__)
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DATA_KIND = "data"
 MODEL_KIND = "model"
 UNFINISHED = "unfinished"
@@ -113,7 +113,8 @@ class OutputFolder:
             else:
                 self._clear_work()
                 write_json(self.work / "request.json", self._request)
-            yield self.scratch("stage")
+            with naming_a_full_disk(self.path):
+                yield self.scratch("stage")
         finally:
             lock.release()
             if (self.path / MANIFEST).exists() or not self.holds_progress():

@@ -66,6 +66,21 @@ done
 
 PLUGIN=(--user-dir "$ROOT/fairseq_lowres" --task factored_translation)
 
+# With several machines, this is rank 0 and tells join.sh on the others what to run.
+if [[ $MORE == *--distributed-init-method* ]]; then
+  publish() {
+    printf '%s\0' "$@" >"$OUT/call.partial"
+    mv "$OUT/call.partial" "$OUT/call"
+  }
+  fairseq-train() {
+    publish "$$ $DIR" "$@"
+    command fairseq-train "$@"
+  }
+  trap 'publish "$$ end"' EXIT
+  publish "$$ start"
+  echo "From this folder on a shared disk, start each other rank with: bash $ROOT/recipes/join.sh $(printf %q "$OUT") RANK" >&2
+fi
+
 # Sets TAGS to the options that give the source its factor, and FACTOR to its name.
 find_tags() {
   FACTOR=pos TAGS=(--factors pos)

@@ -28,7 +28,7 @@ for variant in "${variants[@]}"; do
       --criterion lowres_label_smoothed_cross_entropy \
       $options --save-dir "$DIR/checkpoints" | keep_log
     fairseq-generate "$data" "${PLUGIN[@]}" --path "$DIR/checkpoints/checkpoint_best.pt" \
-      --gen-subset test --max-tokens 4096 2>&1 >"$DIR/generate.txt" | hide_log
+      --gen-subset test --beam 5 --max-tokens 4096 2>&1 >"$DIR/generate.txt" | hide_log
     end_row "$data"
   done
 done

@@ -35,7 +35,7 @@ for row in with-$FACTOR without-$FACTOR; do
     --criterion lowres_label_smoothed_cross_entropy \
     $options --save-dir "$DIR/checkpoints" | keep_log
   fairseq-generate "$DIR/data" "${PLUGIN[@]}" --path "$DIR/checkpoints/checkpoint_best.pt" \
-    --gen-subset test --max-tokens 4096 2>&1 >"$DIR/generate.txt" | hide_log
+    --gen-subset test --beam 5 --max-tokens 4096 2>&1 >"$DIR/generate.txt" | hide_log
   end_row "$DIR/data"
 done
 

@@ -9,7 +9,7 @@ from fairseq_lowres.data.dictionary import load_dictionary
 from fairseq_lowres.data.sampling import FlatSentences
 from fairseq_lowres.data.splicing import FRAGMENTS_FILE, splice
 from fairseq_lowres.encoding.loops import without_loops
-from fairseq_lowres.systems.best.training import choose_system
+from fairseq_lowres.systems.best.tuning import choose_system
 from fairseq_lowres.systems.smt.decoder import COLUMN, one_for_one
 from fairseq_lowres.systems.smt.drafts import follow_drafts
 from fairseq_lowres.systems.smt.model import Vocabulary
@@ -57,6 +57,11 @@ def test_a_tiny_corpus_with_no_time_for_a_network_still_gives_a_translator(tmp_p
 )
 def test_the_combination_must_lose_in_neither_score(combined, chosen):
     assert choose_system({"rules": (31, 50), "smt": (30, 60), "combined": combined}) == chosen
+
+
+def test_the_better_of_two_combinations_is_chosen():
+    scores = {"smt": (30, 60), "smt with styles": (33, 62), "combined": (32, 62)}
+    assert choose_system(scores) == "smt with styles"
 
 
 def test_a_draft_marks_its_words_and_lends_a_form_that_no_option_has():

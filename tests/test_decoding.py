@@ -6,6 +6,7 @@ import torch
 from helpers import detokenized, fairseq, fairseq_train, lowres, read
 from test_models import PAD, VARIANTS, batch, build
 
+import fairseq_lowres
 from fairseq_lowres.data.dictionary import make_encoder
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.errors import UserError
@@ -118,47 +119,44 @@ def engine_of(folder, **options):
     return open_engine(folder, Codec.load(folder), cpu=True, **options)
 
 
-def assert_engine_agrees_with_torch(folder, sources, nbest):
+def assert_engine_agrees_with_torch(folder, sources):
     engine, task = engine_of(folder), open_task(folder)
     model = build_model(read_checkpoint(folder / "model.pt", task), task)
     to_ids, to_target = map(make_encoder, (task.source_dictionary, task.target_dictionary))
-    for source, found in zip(sources, engine.search(sources, nbest), strict=True):
-        assert len(set(map(tuple, found))) == nbest
-        scores = engine.score([source] * nbest, found)
-        expected = [full_pass(model, to_ids(source), to_target(target)) for target in found]
-        assert scores == pytest.approx(expected, abs=1e-3)
-        means = [score / (len(target) + 1) for score, target in zip(scores, found, strict=True)]
-        assert means == pytest.approx(sorted(means, reverse=True), abs=1e-4)
+    for source, found in zip(sources, engine.search(sources), strict=True):
+        targets = [found, found[:-1], found[::-1], [*found, *found]]
+        expected = [full_pass(model, to_ids(source), to_target(target)) for target in targets]
+        assert engine.score([source] * 4, targets) == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_engine_scores_its_best_lists_as_the_model_does(trained, sources):
-    assert_engine_agrees_with_torch(trained.model, sources[-8:], nbest=7)
+def test_the_engine_scores_as_the_model_does(trained, sources):
+    assert_engine_agrees_with_torch(trained.model, sources[-8:])
     engine = engine_of(trained.model)
-    assert engine.search([]) == engine.score([], []) == []
+    assert list(engine.search([])) == engine.score([], []) == []
     assert engine.score([[]], [["unheard of"]]) == engine.score([[]], [["<unk>"]])
 
 
-def test_ctranslate2_finds_what_our_search_does_and_leaves_it_the_rest(trained, sources):
-    engine = engine_of(trained.model)
+@pytest.mark.parametrize("beam", [1, 2, 5])
+def test_ctranslate2_finds_what_our_search_does_and_leaves_it_the_rest(trained, sources, beam):
+    engine = engine_of(trained.model, beam=beam)
     ids = engine._source_ids(sources)
-    compiled = engine._compiled(engine._search, [*ids, ids[0] * POSITIONS])
+    compiled = dict(engine._compiled(engine._search, [*ids, ids[0] * POSITIONS]))
     assert len(ids) not in compiled and len(compiled) > 0.8 * len(ids)
     ours = [some[0].tokens[:-1].tolist() for some in engine._search(engine._network, ids)]
-    assert {at: some[0] for at, some in compiled.items()} == {at: ours[at] for at in compiled}
+    assert compiled == {at: ours[at] for at in compiled}
 
 
 def test_threads_and_batch_mates_change_no_translation(trained, sources, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = engine_of(trained.model)
-    expected = [alone.search([source])[0] for source in sources]
-    targets = [found[0] for found in expected]
-    scores = alone.score(sources, targets)
+    expected = [next(alone.search([source])) for source in sources]
+    scores = alone.score(sources, expected)
     monkeypatch.setattr(NumpyTransformer, "batch_tokens", 50)
     monkeypatch.setattr("fairseq_lowres.systems.neural.compiled.BATCH_TOKENS", 300)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     engine = engine_of(trained.model)
-    assert engine.search(sources) == expected
-    assert engine.score(sources, targets) == pytest.approx(scores, abs=1e-4)
+    assert list(engine.search(sources)) == expected
+    assert engine.score(sources, expected) == pytest.approx(scores, abs=1e-4)
 
 
 def test_eight_bits_keep_most_translations(trained, sources):
@@ -182,9 +180,9 @@ def test_one_of_fairseqs_own_architectures_can_be_packed(sample, tmp_path):
     )
     lowres("pack", tmp_path / "bin", tmp_path / "checkpoint_last.pt", "--out", tmp_path / "model")
     lines = [line.split()[:4] for line in read(tmp_path / "bin/segmented/valid.kn")[:3]]
-    assert_engine_agrees_with_torch(tmp_path / "model", lines, nbest=2)
+    assert_engine_agrees_with_torch(tmp_path / "model", lines)
     with pytest.raises(UserError, match="no Transformer"):
-        engine_of(tmp_path / "model", int8=True)
+        fairseq_lowres.load(tmp_path / "model", int8=True)
 
 
 def test_stock_generation_options_keep_working(trained):

@@ -13,12 +13,14 @@ from helpers import (
     CRITERION,
     ENVIRONMENT,
     PLUGIN,
+    ROOT,
     corpus_options,
     fairseq_train,
     load_checkpoint,
     read,
     refusal,
     tiny,
+    write,
 )
 
 import fairseq_lowres.tasks
@@ -35,8 +37,8 @@ def two_processes(meeting):
     ).split()
 
 
-def start(stack, *command, **options):
-    arguments = [sys.executable, "-m", *map(str, command)]
+def start(stack, *command, runner=(sys.executable, "-m"), **options):
+    arguments = [*runner, *map(str, command)]
     process = subprocess.Popen(arguments, env=ENVIRONMENT | LOOPBACK, text=True, **options)
     stack.enter_context(process)
     stack.callback(process.kill)
@@ -94,3 +96,19 @@ def test_lowres_train_prints_how_another_process_joins(sample, tmp_path):
         assert (leader.returncode, other.wait(TIMEOUT)) == (0, 0)
     assert any("training on 2 devices" in line for line in read(tmp_path / "model/train.log"))
     assert len(fairseq_lowres.load(tmp_path / "model").translate(["ರಾಮನು"])) == 1
+
+
+def test_another_process_joins_every_row_of_a_recipe(sample, tmp_path):
+    out = tmp_path / "with space"
+    for lang in ("kn", "tcy"):
+        write(tmp_path / f"train.{lang}", read(sample / f"train.{lang}")[:40])
+    options = [*tiny(), "--cpu", "--max-update", "2", *two_processes(tmp_path / "meeting")]
+    recipe = ROOT / "recipes/kn_tulu_pos.sh", tmp_path, "--", *options
+    with ExitStack() as stack:
+        leader = start(stack, f"OUT={out}", "bash", *recipe, runner=["env"], stderr=subprocess.PIPE)
+        printed = next(line for line in leader.stderr if "join.sh" in line).partition("with: ")[2]
+        other = start(stack, *shlex.split(printed.replace("RANK", "1")), runner=[])
+        leader.communicate(timeout=TIMEOUT)
+        assert (leader.returncode, other.wait(TIMEOUT)) == (0, 0)
+    for row in ("with-pos", "without-pos"):
+        assert any("training on 2 devices" in line for line in read(out / row / "train.log"))

@@ -1,9 +1,12 @@
+import errno
 import json
 import logging
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -72,6 +75,29 @@ def test_a_resumed_run_equals_an_unbroken_one_even_after_a_cut_off_copy(data, tm
     assert updates_in(last) == 60
     whole = load_checkpoint(tmp_path / "whole/checkpoint_last.pt")["model"]
     torch.testing.assert_close(load_checkpoint(last)["model"], whole)
+
+
+@pytest.mark.parametrize("failing", ["write_bytes", "copyfile"])
+def test_a_full_disk_is_named_and_leaves_the_checkpoints_whole(
+    data, tmp_path, monkeypatch, failing
+):
+    def fill(*arguments):
+        next(one for one in arguments[::-1] if isinstance(one, Path)).write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    options = ["--valid-beam", 0, "--no-epoch-checkpoints", "--max-update"]
+    fairseq_train(data, tmp_path, *options, 2)
+    with monkeypatch.context() as full:
+        full.setattr(Path if failing == "write_bytes" else shutil, failing, fill)
+        failed = fairseq_train(data, tmp_path, *options, 4, status=2)
+    assert "No space left on device; make room" in failed.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "checkpoint_best.pt",
+        "checkpoint_last.pt",
+    ]
+    assert updates_in(tmp_path / "checkpoint_last.pt") == 2
+    fairseq_train(data, tmp_path, *options, 4)
+    assert updates_in(tmp_path / "checkpoint_last.pt") == 4
 
 
 def test_the_early_stopping_count_survives_a_resume(data, tmp_path):

@@ -22,7 +22,7 @@ from helpers import (
 )
 
 import fairseq_lowres
-from fairseq_lowres.cli.translate import CHUNK_LINES
+from fairseq_lowres.encoding.translating import CHUNK_LINES
 
 SENTENCE, TRANSLATION = "ರಾಮನು ಇಂದು ಕಾಡಿಗೆ ಹೋಗುತ್ತಾನೆ", "ರಾಮೆ ಇನಿ ಕಾಡ್\u200cಗ್ ಪೋಪೆ"
 

@@ -3,6 +3,7 @@
 #   bash tools/benchmark.sh DATA_DIR SRC TGT
 # DATA_DIR has train, valid and test sets. The models are trained once and kept in OUT, which
 # takes about an hour on 2 cores; the timing takes half an hour.
+# OPENNMT=VENV adds OpenNMT-py, after: VENV/bin/pip install OpenNMT-py==3.5.1 'numpy<2'
 set -euo pipefail
 [ $# = 3 ] || { echo "usage: bash $0 DATA_DIR SRC TGT" >&2; exit 2; }
 DATA=$1 SRC=$2 TGT=$3 OUT=${OUT:-runs/benchmark/$2-$3}
@@ -47,11 +48,11 @@ awk '{ print "part" NR % 4 }' "$OUT/source.long" >"$OUT/domain.long"
 
 section "Neural translation" translating "$OUT/neural" "$OUT/data" \
   "$OUT/stock/checkpoint_last.pt" "$OUT/stock-data" --others "$OUT/best"
-section "Architectures" architectures "$OUT/data"
+section "Architectures" architectures "$OUT/data" ${OPENNMT:+--opennmt "$OPENNMT"}
 section "Rules and SMT" systems "$SRC" "$TGT" "$DATA"
 section "Scoring" scoring --lang "$TGT" --ref "$OUT/reference.long" --source "$OUT/source.long" \
   --domain "$OUT/domain.long" --train "$OUT/data/text/train.$SRC" "$OUT"/{neural,smt,rules}.long
-section "Preparation" preparation "$SRC" "$TGT" "$DATA/train"
+section "The whole pipeline on 270,000 pairs" pipeline "$SRC" "$TGT" "$DATA"
 
 printf '\n## The sample recipes\n\n'
 for recipe in kn_tulu_pos ks_en hi_doi; do

@@ -41,6 +41,11 @@ class Ragged(NamedTuple):
     def sizes(self) -> Array:
         return np.diff(self.starts)
 
+    @property
+    def owners(self) -> Array:
+        """The row of each value."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
     def row(self, index: int) -> Array:
         return self.values[self.starts[index] : self.starts[index + 1]]
 

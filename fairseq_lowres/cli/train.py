@@ -79,14 +79,12 @@ def run(args: argparse.Namespace) -> None:
 def _print_test_scores(model: Path, test: list[Pair], name: str) -> None:
     from fairseq_lowres.evaluation.scoring import Scorer
     from fairseq_lowres.evaluation.table import format_table
-    from fairseq_lowres.factors.formats import format_inline
     from fairseq_lowres.systems import load_translator
 
     translator = load_translator(model)
-    show = format_inline if translator.factors else text_of
     outputs = {
         "copy the source": [text_of(pair.source) for pair in test],
-        str(model): translator.translate((show(pair.source) for pair in test), name=name),
+        str(model): translator.translate_sources(test, name),
     }
     scorer, references = (
         Scorer(translator.target_lang, TEST_METRICS),

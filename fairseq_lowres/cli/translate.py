@@ -1,23 +1,19 @@
 """Translate raw text, line by line."""
 
 import argparse
-import errno
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from fairseq_lowres.cli.arguments import positive_int
+from fairseq_lowres.cores import keep_freed_memory
 from fairseq_lowres.corpus.lines import decode_lines, open_bytes
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import replacing
-
-# Enough lines to batch by length, and few enough to keep memory flat.
-CHUNK_LINES = 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a Transformer in 8 bits on the CPU: faster, a little worse",
     )
     parser.add_argument(
+        "--no-context",
+        action="store_true",
+        help="choose each sentence's style without looking at the lines around it",
+    )
+    parser.add_argument(
         "--explain",
         action="store_true",
         help="show the entry or rule behind each word (rules only)",
@@ -49,23 +50,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextmanager
 def _writing(path: Path) -> Iterator[TextIO]:
     """The text gathers in a file with no name, so that even a kill leaves nothing behind."""
-    try:
-        with replacing(path) as partial:
-            if partial == path:  # a device or a pipe
-                with path.open("w", encoding="utf-8", newline="\n") as stream:
-                    yield stream
-                return
-            with tempfile.TemporaryFile(
-                "w+", encoding="utf-8", newline="\n", dir=partial.parent
-            ) as gathered:
-                yield gathered
-                gathered.seek(0)
-                with partial.open("w", encoding="utf-8", newline="\n") as file:
-                    shutil.copyfileobj(gathered, file)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise UserError(f"{path}: {error.strerror}; make room or name another output") from None
-        raise
+    with replacing(path) as partial:
+        if partial == path:  # a device or a pipe
+            with path.open("w", encoding="utf-8", newline="\n") as stream:
+                yield stream
+            return
+        with tempfile.TemporaryFile(
+            "w+", encoding="utf-8", newline="\n", dir=partial.parent
+        ) as gathered:
+            yield gathered
+            gathered.seek(0)
+            with partial.open("w", encoding="utf-8", newline="\n") as file:
+                shutil.copyfileobj(gathered, file)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -75,10 +71,13 @@ def run(args: argparse.Namespace) -> None:
 
     if args.input and args.output and args.output.is_file() and args.input.samefile(args.output):
         raise UserError(f"{args.output} is the input file; name another output")
+    keep_freed_memory()
     with ExitStack() as stack:
         source = stack.enter_context(open_bytes(args.input)) if args.input else sys.stdin.buffer
         output = stack.enter_context(_writing(args.output)) if args.output else sys.stdout
-        translator = load_translator(args.model, args.beam, args.cpu, args.int8)
+        translator = load_translator(
+            args.model, args.beam, args.cpu, args.int8, not args.no_context
+        )
         translate = getattr(translator, "explain", None) if args.explain else translator.translate
         if not translate:
             raise UserError(f"{args.model} is not rule-based; --explain needs --system rules")
@@ -87,10 +86,12 @@ def run(args: argparse.Namespace) -> None:
         progress = stack.enter_context(
             tqdm(desc="translating", unit="line", disable=typing or None, leave=False)
         )
-        done = 0
-        while chunk := list(islice(lines, 1 if typing else CHUNK_LINES)):
-            translations = translate(chunk, name=name, first_line=done + 1)
+        chunks = translator.stream(lines, name)
+        if typing or args.explain:
+            chunks = (
+                translate([line], name=name, first_line=at) for at, line in enumerate(lines, 1)
+            )
+        for chunk in chunks:
             progress.clear()
-            print(*translations, sep="\n", file=output, flush=True)
-            done += len(chunk)
+            print(*chunk, sep="\n", file=output, flush=True)
             progress.update(len(chunk))

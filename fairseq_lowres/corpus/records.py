@@ -26,6 +26,11 @@ def text_of(sentence: Sentence) -> str:
     return " ".join(map(_TEXT, sentence))
 
 
+def with_tag(sentence: Sentence, tag: str) -> Sentence:
+    """One more factor, which is the same for every word."""
+    return [shared_word(word.text, (*word.tags, tag)) for word in sentence]
+
+
 @dataclass(slots=True)
 class Pair:
     source: Sentence

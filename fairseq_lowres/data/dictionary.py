@@ -1,8 +1,4 @@
-"""A source dictionary whose ids pack a word and its tags.
-
-id = word + words * (tag1 + tags1 * (tag2 + ...)), where tag 0 is the unknown tag.
-fairseq's commands hand a model nothing but ids, so this is how factors reach it.
-"""
+"""A source dictionary whose ids pack a word and its tags."""
 
 import math
 import shutil
@@ -16,7 +12,8 @@ from fairseq.data import Dictionary, data_utils
 
 from fairseq_lowres.encoding.codec import CODEC_FILE, TEXT_FOLDER, Codec, dictionary_path
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.factors.formats import join_token, split_token
+from fairseq_lowres.factors.formats import join_token
+from fairseq_lowres.factors.packing import pack_id, unpack_id
 from fairseq_lowres.files import fingerprint, read_json
 from fairseq_lowres.text.subwords import UNKNOWN, WORD_START
 
@@ -27,9 +24,10 @@ def load_dictionary(path: Path) -> Dictionary:
     if (folder / CODEC_FILE).is_file():
         settings = read_json(folder / CODEC_FILE)
         if path == dictionary_path(folder, settings["source_lang"]):
-            dictionary = FactoredDictionary(
-                {} if settings["fused_tags"] else settings["factors"], folder
-            )
+            factors = [] if settings["fused_tags"] else [*settings["factors"].values()]
+            if styles := settings.get("styles"):
+                factors.append(styles)
+            dictionary = FactoredDictionary(factors, folder)
             dictionary.add_from_file(str(path))
             if math.prod(dictionary.factor_sizes, start=len(dictionary.symbols)) >= 2**63:
                 raise UserError(f"{folder}: the factors have too many values; leave one out")
@@ -43,9 +41,9 @@ def vocabulary_fingerprint(source: Dictionary, target: Dictionary) -> str:
 
 
 class FactoredDictionary(Dictionary):
-    def __init__(self, factors: dict[str, list[str]], folder: Path) -> None:
+    def __init__(self, factors: list[list[str]], folder: Path) -> None:
         super().__init__()
-        self.tags = [[UNKNOWN, *tags] for tags in factors.values()]
+        self.tags = [[UNKNOWN, *tags] for tags in factors]
         self.factor_sizes = [len(tags) for tags in self.tags]
         self._tag_ids = [{tag: index for index, tag in enumerate(tags)} for tags in self.tags]
         self._folder = folder
@@ -55,21 +53,11 @@ class FactoredDictionary(Dictionary):
         return math.prod(self.factor_sizes, start=len(self.symbols))
 
     def index(self, sym: str) -> int:
-        word = split_token(sym, len(self.tags)) if self.tags else None
-        if word is None:
-            return super().index(sym)
-        packed = 0
-        for tag, ids in zip(reversed(word.tags), reversed(self._tag_ids), strict=True):
-            packed = packed * len(ids) + ids.get(tag, 0)
-        return super().index(word.text) + len(self.symbols) * packed
+        return pack_id(sym, self.indices, self._tag_ids, self.unk_index)
 
     def _unpack(self, packed: int) -> tuple[str, list[str]]:
-        packed, word = divmod(packed, len(self.symbols))
-        tags = []
-        for names in self.tags:
-            packed, tag = divmod(packed, len(names))
-            tags.append(names[tag])
-        return self.symbols[word], tags
+        word, *tags = unpack_id(packed, [len(self.symbols), *self.factor_sizes])
+        return self.symbols[word], [names[tag] for names, tag in zip(self.tags, tags, strict=True)]
 
     def __getitem__(self, idx: int) -> str:
         if idx < self.nspecial:

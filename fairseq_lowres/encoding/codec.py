@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from fairseq_lowres.corpus.records import Sentence, text_of
+from fairseq_lowres.corpus.records import Sentence, text_of, with_tag
 from fairseq_lowres.encoding.carrying import Carrier, Masked
 from fairseq_lowres.encoding.cleaning import Cleaner
 from fairseq_lowres.encoding.lengths import Lengths
@@ -29,7 +29,7 @@ from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 logger = logging.getLogger(__name__)
 
 CODEC_FILE = "codec.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Holds the real text of the valid and test sets, which ids alone cannot give back.
 TEXT_FOLDER = "text"
 
@@ -56,6 +56,8 @@ class Codec:
     precomposed: dict[str, str]
     # For a system that reads no tags: those of its corpus, so that tagged input is understood.
     ignored_tags: list[list[str]] = field(default_factory=list)
+    # The tags of a last factor, which no user gives: it is unknown unless a system sets it.
+    styles: list[str] = field(default_factory=list)
     may_loop: bool = True
 
     @cached_property
@@ -110,6 +112,8 @@ class Codec:
     def source_tokens(self, sentence: Sentence) -> list[str]:
         """Every piece of a word carries the word's tags."""
         split = self.source_units.split
+        if self.styles and sentence and len(sentence[0].tags) == len(self.factors):
+            sentence = with_tag(sentence, UNKNOWN)
         return [join_token(piece, word.tags) for word in sentence for piece in split(word.text)]
 
     def target_tokens(self, text: str) -> list[str]:
@@ -159,9 +163,9 @@ class Codec:
             "carrier": asdict(self.carrier),
             "lengths": asdict(self.lengths),
             "precomposed": self.precomposed,
+            "ignored_tags": self.ignored_tags,
+            "styles": self.styles,
         }
-        if self.ignored_tags:
-            settings["ignored_tags"] = self.ignored_tags
         write_json(folder / CODEC_FILE, settings)
 
     @classmethod
@@ -191,6 +195,7 @@ class Codec:
             Lengths(**settings["lengths"]),
             settings["precomposed"],
             settings.get("ignored_tags", []),
+            settings.get("styles", []),
         )
 
 

@@ -10,6 +10,7 @@ import pycrfsuite
 import regex
 
 from fairseq_lowres.corpus.records import Sentence
+from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import LANGUAGES, Language
 from fairseq_lowres.text.normalization import fold
 
@@ -86,7 +87,11 @@ class Tagger:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model")
             trainer.train(str(path))
-            return cls(path.read_bytes())
+            model = path.read_bytes()
+        # CRFsuite ignores a failed write. The header holds the size that it meant to write.
+        if len(model) < 8 or int.from_bytes(model[4:8], "little") != len(model):
+            raise UserError(f"{tempfile.gettempdir()} is full; make room, and run this again")
+        return cls(model)
 
     def tag(self, words: Sequence[str]) -> list[str]:
         return self._crf.tag(_features(words))

@@ -12,6 +12,7 @@ from fairseq_lowres.corpus.lines import write_lines
 from fairseq_lowres.corpus.records import Pair, Word
 from fairseq_lowres.data.dictionary import load_dictionary, make_encoder
 from fairseq_lowres.encoding.codec import Codec, dictionary_path
+from fairseq_lowres.factors.formats import join_token
 from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 
 SEGMENTED_FOLDER = "segmented"
@@ -25,8 +26,8 @@ def write_dictionaries(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> Non
     source: Counter[str] = Counter()
     target: Counter[str] = Counter()
     for word, count in source_words.items():
-        for token in codec.source_tokens([word]):
-            source[token] += count
+        for piece in codec.source_units.split(word.text):
+            source[join_token(piece, word.tags)] += count
     for text, count in target_words.items():
         for token in codec.target_tokens(text):
             target[token] += count

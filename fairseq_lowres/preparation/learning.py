@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from fairseq_lowres.corpus.records import Pair, texts_of
+from fairseq_lowres.corpus.records import Pair, texts_of, with_tag
 from fairseq_lowres.encoding.carrying import Carrier, teach_placeholder
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import Lengths
@@ -18,7 +18,7 @@ from fairseq_lowres.factors.tagging import (
     tags_in,
 )
 from fairseq_lowres.preparation.loading import LoadedCorpus
-from fairseq_lowres.text.subwords import Subwords, WholeWords
+from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,13 @@ def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
         carrier,
         Lengths.learn([len(pair.source) for pair in pairs], token_counts),
         corpus.precomposed,
+        styles=sorted(set(corpus.styles) - {UNKNOWN}),
     )
+    if corpus.styles:
+        masked = [
+            Pair(with_tag(pair.source, style), pair.target)
+            for pair, style in zip(masked, corpus.styles, strict=True)
+        ]
     return codec, masked
 
 

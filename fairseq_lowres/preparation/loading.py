@@ -31,6 +31,7 @@ class LoadedCorpus:
     tagger: TaggerFolder | None
     precomposed: dict[str, str]
     audit: Audit
+    styles: Sequence[str] = ()  # of each training pair, if the network is to be told them
 
 
 def read_and_audit(

@@ -13,7 +13,7 @@ from fairseq_lowres.text.scripts import main_script, transliteration
 
 # Words are aligned by their first letters. No one length suits all words, so a small corpus
 # is aligned by several.
-STEM_LETTERS = (5, 3, 9)
+OTHER_STEM_LETTERS = (3, 9)
 MAX_WORDS_FOR_SEVERAL = 400_000
 _SAMPLED_LINES = 10_000
 
@@ -32,12 +32,14 @@ class Evidence:
 
     @cached_property
     def alignments(self) -> list[np.ndarray]:
-        several = STEM_LETTERS[1:] if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
+        several = (
+            OTHER_STEM_LETTERS if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
+        )
         return [self.links, *(align(self.text, self.transliteration, size) for size in several)]
 
     @cached_property
     def links(self) -> np.ndarray:
-        return align(self.text, self.transliteration, STEM_LETTERS[0])
+        return align(self.text, self.transliteration)
 
     @cached_property
     def word_pairs(self) -> list[tuple[str, str]]:

@@ -1,9 +1,15 @@
 """What the systems of one `lowres train` learn from. Each part is worked out once."""
 
+import random
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
+from fairseq_lowres.alignment.links import Bitext
+from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.alignment.styles import find_styles
 from fairseq_lowres.corpus.dictionaries import read_dictionary
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.corpus.records import Pair, shared_word, text_of
@@ -23,8 +29,10 @@ from fairseq_lowres.systems.rules.syntax import read_rules
 from fairseq_lowres.systems.settings import TrainingSettings
 from fairseq_lowres.systems.units import Units
 from fairseq_lowres.systems.validation import Validation
+from fairseq_lowres.text.subwords import UNKNOWN
 
 AUDIT_FOLDER, SKIPPED_FILE = "audit", "skipped.tsv"
+STYLE_DROPOUT = 0.15
 
 
 class Materials:
@@ -65,6 +73,22 @@ class Materials:
     @cached_property
     def valid(self) -> Validation:
         return Validation(self._corpus.held_out["valid"], self._corpus.settings.target_lang)
+
+    @cached_property
+    def styles(self) -> Array:
+        """Of each training pair. A word list has none."""
+        text, links = self.evidence.text, self.evidence.links
+        rows = np.arange(len(self._corpus.train))
+        own = Bitext(text.source.select(rows), text.target.select(rows), text.words)
+        return find_styles(own, links[links[:, 0] < len(own.source.values)])
+
+    def with_styles(self) -> LoadedCorpus:
+        """Some pairs go without, so that the network can also translate in no given style."""
+        corpus, chance = self.with_dictionary, random.Random(0)
+        if corpus.settings.fuse_tags or not self.styles.any():
+            return corpus
+        styles = [UNKNOWN if chance.random() < STYLE_DROPOUT else str(own) for own in self.styles]
+        return replace(corpus, styles=styles + [UNKNOWN] * len(self._listed))
 
     @property
     def with_dictionary(self) -> LoadedCorpus:

@@ -3,13 +3,15 @@
 import logging
 import shutil
 import time
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.folders import MODEL_KIND, OutputFolder
+from fairseq_lowres.preparation.loading import LoadedCorpus
 from fairseq_lowres.preparation.settings import DataSettings, describe_request
 from fairseq_lowres.systems import open_system
 from fairseq_lowres.systems.materials import Materials
@@ -22,7 +24,9 @@ logger = logging.getLogger(__name__)
 
 BEST_MINUTES = 27  # unless --minutes says otherwise
 # The combination is tuned after the network is trained, in this share of the time.
-COMBINING_SHARE = 0.08
+COMBINING_SHARE = 0.06
+# Both are then scored on valid, which takes this many times as long as for the statistical system.
+NEURAL_SCORING_RATIO = 5
 MIN_NEURAL_SECONDS = 30
 
 
@@ -45,6 +49,12 @@ def train(
     logger.info("wrote %s", out)
 
 
+class _Candidate(NamedTuple):
+    folder: Path
+    parts: list[str]
+    details: dict[str, Any]  # for the manifest
+
+
 class _Run:
     """A method for each system, which fills a folder and returns what its manifest should say."""
 
@@ -54,6 +64,7 @@ class _Run:
         self._materials, self._settings, self._folder = materials, settings, folder
         self._seconds = 60 * (settings.minutes or BEST_MINUTES)
         self._deadline = started + self._seconds
+        self._scoring_seconds = 0.0  # of the last system, on valid
 
     def rules(self, stage: Path) -> dict[str, Any]:
         from fairseq_lowres.systems.rules.training import train_rules
@@ -74,50 +85,66 @@ class _Run:
         self._smt.save(stage)
         return {}
 
-    def neural(self, stage: Path, reserve: float = 0) -> dict[str, Any]:
+    def neural(self, stage: Path) -> dict[str, Any]:
+        deadline = self._deadline if self._settings.minutes else None
+        return self._network(self._materials.with_dictionary, deadline, stage)
+
+    def _network(self, corpus: LoadedCorpus, deadline: float | None, stage: Path) -> dict[str, Any]:
         from fairseq_lowres.systems.neural.training import train_neural
 
-        deadline = self._deadline - reserve if self._settings.minutes or reserve else None
-        return train_neural(
-            self._materials.with_dictionary, self._settings, deadline, self._folder, stage
-        )
+        return train_neural(corpus, self._settings, deadline, self._folder, stage)
 
     def best(self, stage: Path) -> dict[str, Any]:
-        from fairseq_lowres.systems.best.training import COMBINED, choose_system
+        from fairseq_lowres.systems.best.tuning import choose_system
 
-        places = {name: self._folder.scratch(name) for name in ("rules", "smt", "neural")}
-        details = {"rules": self.rules(places["rules"]), "smt": self.smt(places["smt"])}
-        reserve = COMBINING_SHARE * self._seconds
-        left = self._deadline - reserve - time.monotonic()
-        if left > MIN_NEURAL_SECONDS or self._folder.holds_progress():
-            details["neural"] = self.neural(places["neural"], reserve)
-        else:
-            logger.info("no time is left for a neural system")
-        parts = {name: [name] for name in details}
-        if "neural" in details and (combined := self._combine(places["smt"], places["neural"])):
-            places[COMBINED], details[COMBINED] = combined, details["neural"]
-            parts[COMBINED] = ["smt", "neural"]
-        scores = {}
-        for name, own in parts.items():
-            scores[name] = self._materials.valid.score(open_system(places[name], own))
+        candidates, scores = {}, {}
+        for name, candidate in self._candidates():
+            start = time.monotonic()
+            scores[name] = self._materials.valid.score(open_system(*candidate[:2]))
+            candidates[name], self._scoring_seconds = candidate, time.monotonic() - start
             logger.info("%s: valid BLEU %.2f, chrF %.2f", name, *scores[name])
-        chosen = choose_system(scores)
-        logger.info("using %s", " and ".join(parts[chosen]))
-        for entry in places[chosen].iterdir():
+        place, parts, details = candidates[choose_system(scores)]
+        logger.info("using %s", " and ".join(parts))
+        for entry in place.iterdir():
             entry.replace(stage / entry.name)
         valid = {name: {"bleu": bleu, "chrf": chrf} for name, (bleu, chrf) in scores.items()}
-        return details[chosen] | {"parts": parts[chosen], "valid": valid}
+        return details | {"parts": parts, "valid": valid}
 
-    def _combine(self, smt: Path, neural: Path) -> Path | None:
-        from fairseq_lowres.systems.best.training import COMBINED, combine
+    def _candidates(self) -> Iterator[tuple[str, _Candidate]]:
+        from fairseq_lowres.systems.best.tuning import add_styles, combine
         from fairseq_lowres.systems.neural.engine import open_engine
 
+        materials, scratch = self._materials, self._folder.scratch
+        for name in ("rules", "smt"):
+            place = scratch(name)
+            yield name, _Candidate(place, [name], getattr(self, name)(place))
+        smt, parts = self._smt, ["smt"]
+        if materials.styles.any():
+            logger.info("the corpus is written in %d styles", materials.styles.max() + 1)
+            smt, parts, place = add_styles(smt, materials), ["smt", "styles"], scratch("styled")
+            materials.codec.save(place)
+            smt.save(place)
+            yield "smt with styles", _Candidate(place, parts, {})
+
+        deadline = self._deadline - COMBINING_SHARE * self._seconds
+        deadline -= NEURAL_SCORING_RATIO * self._scoring_seconds
+        if deadline - time.monotonic() < MIN_NEURAL_SECONDS and not self._folder.holds_progress():
+            logger.info("no time is left for a neural system")
+            return
+        # fairseq's own architectures take no factors.
+        ours = self._settings.arch.startswith("lowres_")
+        corpus, neural = (
+            materials.with_styles() if ours else materials.with_dictionary,
+            scratch("neural"),
+        )
+        details = self._network(corpus, deadline, neural)
+        yield "neural", _Candidate(neural, ["neural"], details)
+
         codec = Codec.load(neural)
-        tuning = self._materials.valid.for_tuning(codec)
-        if not tuning.is_large_enough:
-            return None
-        place = self._folder.scratch(COMBINED)
-        for part in (smt, neural):  # the network's codec serves both
-            shutil.copytree(part, place, dirs_exist_ok=True)
-        combine(codec, open_engine(neural, codec), self._smt, tuning).save(place)
-        return place
+        tuning = materials.valid.for_tuning(codec)
+        if tuning.is_large_enough:
+            combined = scratch("combined")
+            for part in (place, neural):  # the network's codec serves both
+                shutil.copytree(part, combined, dirs_exist_ok=True)
+            combine(codec, open_engine(neural, codec), smt, tuning).save(combined)
+            yield "combined", _Candidate(combined, [*parts, "neural"], details)

@@ -83,5 +83,10 @@ def fit_weights(lists: Lists, start: Array, caution: float = CAUTION) -> Array:
     return start + found.x / spreads
 
 
+def from_named(names: Sequence[str], weights: dict[str, float]) -> Array:
+    """A feature that came after the weights were saved has none."""
+    return np.array([weights.get(name, 0.0) for name in names])
+
+
 def named(names: Sequence[str], weights: Array) -> dict[str, float]:
     return dict(zip(names, weights.round(5).tolist(), strict=True))

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from fairseq_lowres.alignment.numbering import Array
-from fairseq_lowres.corpus.records import Pair, text_of
+from fairseq_lowres.corpus.records import Pair
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.translating import Translator
 from fairseq_lowres.evaluation.scoring import Scorer
 from fairseq_lowres.evaluation.tuning_statistics import candidate_statistics
-from fairseq_lowres.factors.formats import format_inline
 
 # Bounds the time of tuning.
 MAX_TUNING_WORDS = 25_000
@@ -22,8 +21,7 @@ class Validation:
 
     def score(self, translator: Translator) -> tuple[float, float]:
         """BLEU and chrF, as `lowres score` gives them."""
-        show = format_inline if translator.factors else text_of
-        output = translator.translate((show(pair.source) for pair in self._pairs), name="valid")
+        output = translator.translate_sources(self._pairs, "valid")
         scores = self._scorer.score(output, [pair.target for pair in self._pairs])
         return scores["bleu"], scores["chrf"]
 

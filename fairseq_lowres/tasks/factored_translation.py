@@ -1,7 +1,7 @@
 """The task `factored_translation`: translation with any number of source factors."""
 
 import logging
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from fairseq.tasks import register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 
+from fairseq_lowres.cores import keep_freed_memory
 from fairseq_lowres.data.dictionary import load_dictionary, vocabulary_fingerprint
 from fairseq_lowres.data.held_out import with_text
 from fairseq_lowres.data.splicing import FRAGMENTS_FILE
@@ -25,9 +26,12 @@ from fairseq_lowres.data.training_pairs import TrainingPairs
 from fairseq_lowres.encoding.codec import CODEC_FILE, Codec
 from fairseq_lowres.errors import UserError, exit_on_user_error
 from fairseq_lowres.files import checksum, fingerprint
-from fairseq_lowres.optim.hardware import keep_freed_memory
 from fairseq_lowres.tasks.raw_text import RawText
-from fairseq_lowres.tasks.resuming import early_stopping_state, repair_checkpoints
+from fairseq_lowres.tasks.resuming import (
+    early_stopping_state,
+    repair_checkpoints,
+    write_checkpoints_whole,
+)
 from fairseq_lowres.tasks.search import DEFAULT_BEAM, adapt_generator
 from fairseq_lowres.tasks.translating import translate_sentences
 from fairseq_lowres.tasks.validation import SCORES, ValidationScores
@@ -83,6 +87,11 @@ class FactoredTranslationTask(TranslationTask):
         self._training_pairs: TrainingPairs | None = None
         # Read once, as every step asks and the config is slow to answer.
         self._max_update, self._patience = cfg.max_update, cfg.patience
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        super().add_args(parser)
+        parser.set_defaults(beam=DEFAULT_BEAM)
 
     @classmethod
     def load_dictionary(cls, filename: str) -> Dictionary:
@@ -185,6 +194,7 @@ class FactoredTranslationTask(TranslationTask):
         if metric in (*SCORES, "accuracy") and not self.cfg.maximize_best_checkpoint_metric:
             raise UserError(f"a higher {metric} is better; add --maximize-best-checkpoint-metric")
         keep_freed_memory()
+        write_checkpoints_whole()
         repair_checkpoints(Path(self.cfg.save_dir))
         return super().build_criterion(cfg)
 
@@ -258,7 +268,7 @@ class FactoredTranslationTask(TranslationTask):
 
     def build_generator(self, models: list[BaseFairseqModel], args: Any, **options: Any) -> Any:
         generator = super().build_generator(models, args, **options)
-        return adapt_generator(generator, self.codec)
+        return adapt_generator(generator, self.codec, getattr(args, "nbest", 1))
 
     def build_bpe(self, args: Any) -> Any:
         chosen = super().build_bpe(args)

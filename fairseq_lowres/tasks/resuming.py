@@ -1,5 +1,6 @@
 """What fairseq leaves out of going on with a run that was killed."""
 
+import io
 import logging
 import shutil
 import sys
@@ -7,6 +8,11 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import torch
+from fairseq import checkpoint_utils
+from fairseq.file_io import PathManager
+
+from fairseq_lowres.errors import exit_on_user_error
 from fairseq_lowres.files import replacing
 
 logger = logging.getLogger(__name__)
@@ -20,8 +26,35 @@ def early_stopping_state() -> dict[str, Any]:
     return {}
 
 
+def write_checkpoints_whole() -> None:
+    """fairseq copies a checkpoint over `best` and `last` in place, so a full disk ruins them."""
+    PathManager.copy = _copy
+    checkpoint_utils.torch_persistent_save = _save
+
+
+@exit_on_user_error()
+def _copy(origin: str, destination: str, overwrite: bool = True) -> bool:
+    with replacing(Path(destination)) as partial:
+        shutil.copyfile(origin, partial)
+    return True
+
+
+@exit_on_user_error()
+def _save(checkpoint: object, path: str, async_write: bool = False) -> None:
+    with replacing(Path(path)) as partial:
+        save_tensors(checkpoint, partial)
+
+
+def save_tensors(content: object, path: Path) -> None:
+    """Through memory, as torch's own error for a full disk does not say so."""
+    torch.save(content, buffer := io.BytesIO())
+    path.write_bytes(buffer.getbuffer())
+
+
 def repair_checkpoints(folder: Path) -> None:
-    """fairseq writes one file safely and copies it to `best` and `last`. Finish a cut-off copy."""
+    """A power cut can still leave `best` or `last` cut off. The newest whole file stands in."""
+    for abandoned in folder.glob(".checkpoint*.partial"):
+        abandoned.unlink(missing_ok=True)
     paths = sorted(folder.glob("checkpoint*.pt"), key=lambda path: path.stat().st_mtime_ns)
     whole = [path for path in paths if zipfile.is_zipfile(path)]
     for path in paths:

@@ -10,12 +10,12 @@ from fairseq.data import Dictionary
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
+from fairseq_lowres.cores import keep_freed_memory
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.models.base import EncoderDecoder
 from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch, Hypothesis
 from fairseq_lowres.models.decoding.torch_network import as_network
-from fairseq_lowres.optim.hardware import keep_freed_memory
 
 __all__ = ["DEFAULT_BEAM", "adapt_generator"]
 
@@ -73,9 +73,10 @@ def _as_fairseqs(hypothesis: Hypothesis) -> dict[str, Tensor]:
     }
 
 
-def adapt_generator(generator: Any, codec: Codec | None) -> Any:
+def adapt_generator(generator: Any, codec: Codec | None, nbest: int) -> Any:
     if not isinstance(generator, SequenceGenerator):
         return generator
+    generator.beam_size = max(generator.beam_size, min(nbest, generator.vocab_size - 1))
     # fairseq's default of 200 tokens cuts long sentences and lets short ones run away.
     if codec and (generator.max_len_a, generator.max_len_b) == (0, 200):
         generator.max_len_a, generator.max_len_b = codec.lengths.target_ratio, LENGTH_SLACK

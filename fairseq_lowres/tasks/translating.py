@@ -8,8 +8,8 @@ from fairseq.sequence_generator import SequenceGenerator
 
 from fairseq_lowres.corpus.records import Sentence
 from fairseq_lowres.data.dictionary import make_encoder
-from fairseq_lowres.encoding import translating
 from fairseq_lowres.encoding.codec import Codec
+from fairseq_lowres.encoding.translating import begin_translating
 from fairseq_lowres.models.decoding.network import PAD, batch_by_length, left_padded
 
 BATCH_TOKENS = 4096
@@ -24,7 +24,7 @@ def translate_sentences(
         ids = [to_ids(codec.source_tokens(sentence)) for sentence in masked]
         return list(map(codec.masked_text, _best_pieces(ids, generator)))
 
-    return translating.translate_sentences(system, sentences, codec)
+    return list(begin_translating(system, sentences, codec))
 
 
 def _best_pieces(ids: list[list[int]], generator: SequenceGenerator) -> list[list[str]]:

@@ -9,12 +9,14 @@ import argparse
 import logging
 import resource
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, count, islice
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from opennmt import SIZES, measure_opennmt
 from tabulate import tabulate
 
 DECODED_LENGTH = 22
@@ -118,6 +120,11 @@ def measure(arguments: list[str], args: argparse.Namespace) -> Measured:
     return Measured(training, decoding, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
 
+def beside(ours: Iterable[float], peer: Iterable[float]) -> Iterator[str]:
+    for mine, theirs in zip(ours, peer, strict=True):
+        yield from (f"{mine:,.0f}", f"{theirs:,.0f}", f"{mine / theirs:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("data", metavar="BIN", help="with a joint vocabulary and no factors")
@@ -126,8 +133,9 @@ def main() -> None:
     parser.add_argument("--updates", type=int, default=30, help="timed, after as many untimed")
     parser.add_argument("--sentences", type=int, default=500, help="decoded with a beam of 5")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
+    parser.add_argument("--opennmt", type=Path, metavar="VENV", help="times OpenNMT-py from there")
     args, more = parser.parse_known_args()
-    rows = []
+    rows, others = [], []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for arch in args.archs:
             pair = f"{OURS} --optimizer {args.optimizer} --arch {arch}", f"{STOCK} {PEERS[arch]}"
@@ -135,13 +143,18 @@ def main() -> None:
                 pool.submit(measure, [args.data, *f"{SHARED} {own}".split(), *more], args).result()
                 for own in pair
             )
-            rows.append([f"`{arch}`"])
-            for mine, theirs in zip(ours[:2], stock[:2], strict=True):
-                rows[-1] += [f"{mine:,.0f}", f"{theirs:,.0f}", f"{mine / theirs:.2f}"]
-            rows[-1] += [f"{ours.megabytes:,.0f}", f"{stock.megabytes:,.0f}"]
+            memory = [f"{own.megabytes:,.0f}" for own in (ours, stock)]
+            rows.append([f"`{arch}`", *beside(ours[:2], stock[:2]), *memory])
+            if args.opennmt and arch in SIZES:
+                sizes = args.updates, args.sentences, DECODED_LENGTH
+                peer = measure_opennmt(args.opennmt, Path(args.data), arch, *sizes)
+                others.append([f"`{arch}`", *beside(ours[:2], peer)])
     titles = ["Architecture", "Training, tokens/s", "Stock", "Ratio"]
     titles += ["Decoding, sentences/s", "Stock", "Ratio", "Peak MB", "Stock"]
     print(tabulate(rows, titles, "pipe", disable_numparse=True))
+    if others:
+        titles = [title.replace("Stock", "OpenNMT-py") for title in titles[:-2]]
+        print(f"\n{tabulate(others, titles, 'pipe', disable_numparse=True)}")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from growing import grow, write_grown
 from measuring import LOWRES, run_python
-from preparation import grow, write_grown
 from tabulate import tabulate
 
 import fairseq_lowres

@@ -20,8 +20,8 @@ from fairseq_lowres.models.decoding.network import (
     rank_in_group,
 )
 
-# fairseq's default, so that its commands and ours agree when no option is given.
-DEFAULT_BEAM = 5
+# Twice as fast as fairseq's 5, for 0.1 to 0.3 chrF. The task gives it to fairseq's commands too.
+DEFAULT_BEAM = 2
 
 
 class Hypothesis(NamedTuple):

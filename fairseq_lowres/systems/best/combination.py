@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from fairseq_lowres.alignment.numbering import Array
-from fairseq_lowres.corpus.records import Sentence, text_of
+from fairseq_lowres.corpus.records import Sentence, text_of, with_tag
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.systems.neural.engine import Engine
 from fairseq_lowres.systems.smt.decoder import COLUMN, WEIGHTS
 from fairseq_lowres.systems.smt.system import Nbest, Smt
-from fairseq_lowres.systems.tuning import choose, named
+from fairseq_lowres.systems.tuning import choose, from_named, named
 
 SETTINGS_FILE = "combination.json"
 CANDIDATES = 12
-_RECONSIDERED = ("words", "letters", "language", "drafted")
+_RECONSIDERED = ("words", "letters", "language", "drafted", "style")
 FEATURES = ["search", "network", "pieces", "draft_itself", *_RECONSIDERED]
 
 
@@ -29,9 +29,14 @@ class Combination:
     smt: Smt
     weights: Array
 
+    def _sources(self, sentences: Sequence[Sentence]) -> list[list[str]]:
+        if self.codec.styles:
+            styles = self.smt.likeliest_styles(list(map(text_of, sentences)))
+            sentences = list(map(with_tag, sentences, map(str, styles)))
+        return list(map(self.codec.source_tokens, sentences))
+
     def drafts(self, sentences: Sequence[Sentence]) -> list[str]:
-        found = self.engine.search(list(map(self.codec.source_tokens, sentences)))
-        return [self.codec.masked_text(pieces[0]) for pieces in found]
+        return list(map(self.codec.masked_text, self.engine.search(self._sources(sentences))))
 
     def candidates(self, sentences: Sequence[Sentence], drafts: Sequence[str]) -> Nbest:
         """The draft is one of them. If the search missed it, it takes the winner's features."""
@@ -46,7 +51,7 @@ class Combination:
                 rows.append(first - len(own))
                 itself.append(1)
                 own.append(draft)
-        sources = map(self.codec.source_tokens, sentences)
+        sources = self._sources(sentences)
         targets = [self.codec.target_tokens(text) for own in texts for text in own]
         repeated = [source for source, own in zip(sources, texts, strict=True) for _ in own]
         scores = self.engine.score(repeated, targets)
@@ -70,5 +75,5 @@ class Combination:
     @classmethod
     def load(cls, folder: Path, codec: Codec, engine: Engine, smt: Smt) -> "Combination":
         passes = read_json(folder / SETTINGS_FILE)
-        smt = replace(smt, weights=np.array([passes["search"][name] for name in WEIGHTS]))
-        return cls(codec, engine, smt, np.array([passes["rescoring"][name] for name in FEATURES]))
+        smt = replace(smt, weights=from_named([*WEIGHTS], passes["search"]))
+        return cls(codec, engine, smt, from_named(FEATURES, passes["rescoring"]))

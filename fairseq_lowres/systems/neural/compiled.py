@@ -1,12 +1,13 @@
 """Beam search in CTranslate2, which finds what ours does and is quicker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import ctranslate2
 
 from fairseq_lowres.cores import usable_cores
+from fairseq_lowres.factors.packing import unpack_id
 from fairseq_lowres.models.decoding.beam import BeamSearch
 from fairseq_lowres.models.decoding.network import EOS, Ids, batch_by_length
 
@@ -27,8 +28,10 @@ class CompiledSearch:
         self._table_sizes = table_sizes
         self._symbol = lru_cache(maxsize=2**16)(self._unpack)
 
-    def __call__(self, search: BeamSearch, sources: Sequence[Ids]) -> dict[int, list[list[int]]]:
-        """The hypotheses, without end marks, under their source's index.
+    def __call__(
+        self, search: BeamSearch, sources: Sequence[Ids]
+    ) -> Iterator[tuple[int, list[int]]]:
+        """Sources' indices with their translations, without end marks. Work starts at once.
 
         A source is left out if it met a rule that CTranslate2 lacks: it has one length limit
         for a batch, and bans a token only by changing the others' probabilities.
@@ -42,23 +45,14 @@ class CompiledSearch:
             results = self._translator.translate_batch(
                 [list(map(self._symbol, sources[at])) for at in indices],
                 beam_size=search.beam,
-                num_hypotheses=search.beam,
                 max_input_length=0,
                 min_decoding_length=0,
                 max_decoding_length=limits[indices[0]],
                 asynchronous=True,
             )
             jobs += zip(indices, results, strict=True)
-        found = {}
-        for at, job in jobs:
-            hypotheses = [list(map(int, symbols)) for symbols in job.result().hypotheses]
-            if all(0 < len(ids) < limits[at] and min(ids) > EOS for ids in hypotheses):
-                found[at] = hypotheses
-        return found
+        found = ((at, list(map(int, job.result().hypotheses[0]))) for at, job in jobs)
+        return ((at, ids) for at, ids in found if 0 < len(ids) < limits[at] and min(ids) > EOS)
 
     def _unpack(self, packed: int) -> str:
-        parts = []
-        for size in self._table_sizes:
-            packed, part = divmod(packed, size)
-            parts.append(str(part))
-        return _FACTOR_SEPARATOR.join(parts)
+        return _FACTOR_SEPARATOR.join(map(str, unpack_id(packed, self._table_sizes)))

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from fairseq_lowres.encoding.codec import Codec, copy_vocabulary
 from fairseq_lowres.files import checksum, write_json
 from fairseq_lowres.folders import DATA_KIND, MANIFEST, MODEL_KIND, OutputFolder, read_manifest
 from fairseq_lowres.models.decoding.torch_network import transformer_arrays
 from fairseq_lowres.models.transformer import SmallTransformer
+from fairseq_lowres.systems.neural import ARRAYS_FILE, SYMBOLS_FILE
 from fairseq_lowres.systems.neural.checkpoints import WEIGHTS_FILE, average, build_model, open_task
-from fairseq_lowres.systems.neural.engine import ARRAYS_FILE, SYMBOLS_FILE
 from fairseq_lowres.systems.neural.exporting import export
+from fairseq_lowres.tasks.resuming import save_tensors
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def write_model(data: Path, checkpoints: Sequence[Path], stage: Path) -> dict[st
     task = open_task(data)
     checkpoint = average(checkpoints, task)
     copy_vocabulary(codec, data, stage)
-    torch.save(checkpoint, stage / WEIGHTS_FILE)
+    save_tensors(checkpoint, stage / WEIGHTS_FILE)
     source, target = task.source_dictionary, task.target_dictionary
     symbols = {"source": source.symbols, "tags": source.tags, "target": target.symbols}
     write_json(stage / SYMBOLS_FILE, symbols)

@@ -31,7 +31,9 @@ def train_neural(
         binarize(corpus, binarized)
     # A resumed run keeps its first plan: the rate anneals towards that number of updates.
     if not recorded_plan.exists():
-        overrides = ["--seed", str(settings.seed), *settings.fairseq_options]
+        # Validation gives no style, so its BLEU would judge a guess at one. The loss chooses.
+        scores = ["--valid-beam", "0"] if corpus.styles else []
+        overrides = ["--seed", str(settings.seed), *scores, *settings.fairseq_options]
         write_json(recorded_plan, plan(data, settings.arch, overrides, deadline))
     options = read_json(recorded_plan)
     saving = ["--save-dir", str(folder.work / "checkpoints")]

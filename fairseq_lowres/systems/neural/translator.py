@@ -1,5 +1,6 @@
 """A neural model folder as a `Translator`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from fairseq_lowres.corpus.records import Sentence
@@ -13,6 +14,6 @@ class NeuralTranslator(Translator):
         super().__init__(Codec.load(folder), self._search)
         self._engine = open_engine(folder, self.codec, beam, cpu, int8)
 
-    def _search(self, sentences: list[Sentence]) -> list[str]:
+    def _search(self, sentences: list[Sentence]) -> Iterator[str]:
         found = self._engine.search(list(map(self.codec.source_tokens, sentences)))
-        return [self.codec.masked_text(some[0]) for some in found]
+        return map(self.codec.masked_text, found)

@@ -37,6 +37,8 @@ WEIGHTS = {
     "drafted_pairs": 0.3,
     "lent": -1.0,
     "lent_likeness": 1.0,
+    # For a corpus of several styles.
+    "style": 0.0,
     "language": 1.0,
     "distortion": 0.3,
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fairseq_lowres.alignment.lexicon import likeness, spelling_bits
-from fairseq_lowres.alignment.numbering import Array, Ragged, spread
+from fairseq_lowres.alignment.numbering import Ragged, spread
 from fairseq_lowres.systems.smt.decoder import COLUMN, Options
 from fairseq_lowres.systems.smt.model import Vocabulary
 from fairseq_lowres.systems.tuning import choose
@@ -11,18 +11,14 @@ from fairseq_lowres.systems.tuning import choose
 MIN_LIKENESS = 0.5
 
 
-def _rows_of(rows: Ragged) -> Array:
-    return np.arange(len(rows.sizes)).repeat(rows.sizes)
-
-
 def follow_drafts(
     text: Ragged, options: Options, drafts: Ragged, vocabulary: Vocabulary
 ) -> Options:
     """Counts each option's words, and pairs of words, that its sentence's draft has too."""
     options = Options.join([options, _lent_words(text, options, drafts, vocabulary)])
-    owners = _rows_of(options.targets)
-    offered = _rows_of(text)[options.starts][owners] << 32 | options.targets.values
-    distinct, drafted = np.unique(_rows_of(drafts) << 32 | drafts.values, return_inverse=True)
+    owners = options.targets.owners
+    offered = text.owners[options.starts][owners] << 32 | options.targets.values
+    distinct, drafted = np.unique(drafts.owners << 32 | drafts.values, return_inverse=True)
     shared, places = np.isin(offered, distinct), np.searchsorted(distinct, offered)
     in_a_row = shared[1:] & shared[:-1] & (owners[1:] == owners[:-1])
     in_a_row &= np.isin(places[:-1] << 32 | places[1:], drafted[:-1] << 32 | drafted[1:])
@@ -35,10 +31,10 @@ def _lent_words(text: Ragged, options: Options, drafts: Ragged, vocabulary: Voca
     """A drafted word that no option offers goes where the likest spelling is offered."""
     singles = np.flatnonzero((options.sizes == 1) & (options.targets.sizes == 1))
     singles = singles[options.starts[singles].argsort(kind="stable")]
-    sentences = _rows_of(text)[options.starts[singles]]
+    sentences = text.owners[options.starts[singles]]
     words = options.targets.values[options.targets.starts[singles]]
-    missing = ~np.isin(_rows_of(drafts) << 32 | drafts.values, sentences << 32 | words)
-    wanting, lent = _rows_of(drafts)[missing], drafts.values[missing]
+    missing = ~np.isin(drafts.owners << 32 | drafts.values, sentences << 32 | words)
+    wanting, lent = drafts.owners[missing], drafts.values[missing]
     firsts = np.searchsorted(sentences, wanting)
     counts = np.searchsorted(sentences, wanting, "right") - firsts
     rivals = spread(firsts, counts)

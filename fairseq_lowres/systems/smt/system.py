@@ -1,6 +1,6 @@
 """The statistical system, from text with placeholders to n-best lists of such text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +16,12 @@ from fairseq_lowres.systems.smt.decoder import COLUMN, WEIGHTS, Options, decode
 from fairseq_lowres.systems.smt.drafts import follow_drafts
 from fairseq_lowres.systems.smt.guessing import Guesser
 from fairseq_lowres.systems.smt.model import PhraseModel, Vocabulary
-from fairseq_lowres.systems.tuning import named
+from fairseq_lowres.systems.smt.styles import Styles
+from fairseq_lowres.systems.tuning import from_named, named
 from fairseq_lowres.systems.units import Units
 
 SETTINGS_FILE, PHRASES, SPELLER, ARPA_FILE = "smt.json", "phrases", "speller", "target.arpa"
+STYLES_FILE = "styles.npz"
 DEFAULT_BEAM = 100
 DISTORTION_LIMIT = 6
 BATCH_SENTENCES = 250
@@ -50,10 +52,36 @@ class Smt:
     guesser: Guesser
     weights: Array
     beam: int = DEFAULT_BEAM
+    styles: Styles | None = None
 
     def pose(self, sources: Sequence[str], drafts: Sequence[str] = ()) -> Problem:
+        return next(self._problems(sources, drafts, len(sources)))
+
+    def likeliest_styles(self, sources: Sequence[str]) -> list[int]:
+        text = self._read(sources, Vocabulary(self.model.vocabulary))
+        return self.styles.chances(text).argmax(1).tolist() if self.styles else []
+
+    def _read(self, sources: Sequence[str], vocabulary: Vocabulary) -> Ragged:
+        return vocabulary.rows(self.units.source(line) or [""] for line in sources)
+
+    def _problems(
+        self, sources: Sequence[str], drafts: Sequence[str], size: int
+    ) -> Iterator[Problem]:
+        """In batches, which do not limit the context."""
         vocabulary = Vocabulary(self.model.vocabulary)
-        text = vocabulary.rows(self.units.source(line) or [""] for line in sources)
+        whole = self._read(sources, vocabulary)
+        chances = self.styles.chances(whole) if self.styles else np.empty(0)
+        for first in range(0, len(sources), size):
+            batch = slice(first, first + size)
+            text = whole.select(np.arange(len(sources))[batch])
+            options = self._options(text, drafts[batch], vocabulary)
+            if self.styles:
+                options.features[:, COLUMN["style"]] = self.styles.suit(
+                    options.targets, text.owners[options.starts], chances[batch]
+                )
+            yield Problem(text, options, vocabulary)
+
+    def _options(self, text: Ragged, drafts: Sequence[str], vocabulary: Vocabulary) -> Options:
         guesses = self.guesser.options(text, vocabulary, self.model, self.speller)
         options = Options.join([self.model.options(text), *guesses])
         if drafts:
@@ -65,7 +93,7 @@ class Smt:
         options.features[:, COLUMN["letters"]] = (
             np.diff(np.r_[0, letters.cumsum()][options.targets.starts]) / 5
         )
-        return Problem(text, options, vocabulary)
+        return options
 
     def solve(self, problem: Problem, count: int) -> Nbest:
         text, options, vocabulary = problem
@@ -82,10 +110,8 @@ class Smt:
         return Nbest([[next(texts) for _ in range(size)] for size in found.counts], found.features)
 
     def nbest(self, sources: Sequence[str], count: int, drafts: Sequence[str] = ()) -> Nbest:
-        batches = (
-            slice(at, at + BATCH_SENTENCES) for at in range(0, len(sources), BATCH_SENTENCES)
-        )
-        parts = [self.solve(self.pose(sources[batch], drafts[batch]), count) for batch in batches]
+        problems = self._problems(sources, drafts, BATCH_SENTENCES)
+        parts = [self.solve(problem, count) for problem in problems]
         features = np.concatenate([part.features for part in parts])
         return Nbest([texts for part in parts for texts in part.texts], features)
 
@@ -98,17 +124,20 @@ class Smt:
         write_arpa(folder / ARPA_FILE, self.model.ngrams, self.model.vocabulary.words)
         if self.speller:
             self.speller.save(folder / SPELLER)
+        if self.styles:
+            self.styles.save(folder / STYLES_FILE)
         settings = {"weights": named(list(WEIGHTS), self.weights), "speller": bool(self.speller)}
         write_json(folder / SETTINGS_FILE, settings | {"guesser": asdict(self.guesser)})
 
     @classmethod
-    def load(cls, folder: Path, codec: Codec, beam: int | None) -> "Smt":
-        settings = read_json(folder / SETTINGS_FILE)
+    def load(cls, folder: Path, codec: Codec, beam: int | None, context: bool = True) -> "Smt":
+        settings, styles = read_json(folder / SETTINGS_FILE), folder / STYLES_FILE
         return cls(
             Units.load(folder, codec),
             PhraseModel.load(folder / PHRASES),
             PhraseModel.load(folder / SPELLER) if settings["speller"] else None,
             Guesser(**settings["guesser"]),
-            np.array([settings["weights"][name] for name in WEIGHTS]),
+            from_named([*WEIGHTS], settings["weights"]),
             beam or DEFAULT_BEAM,
+            Styles.load(styles, context) if styles.exists() else None,
         )

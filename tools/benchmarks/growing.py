@@ -1,23 +1,17 @@
-"""Time and peak memory of `lowres prepare` on a corpus grown to a given number of pairs.
+"""Growing a corpus to a given number of pairs.
 
 A copy of a pair has one word on each side replaced by a made-up one. That keeps its length,
 makes it distinct, and lets the vocabulary grow with the square root of the size, as real ones do.
 """
 
-import argparse
 import math
 import random
-import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
 
-from measuring import LOWRES, run_python
-from tabulate import tabulate
-
-from fairseq_lowres.corpus.lines import read_lines, write_lines
+from fairseq_lowres.corpus.lines import write_lines
 from fairseq_lowres.corpus.parallel import Corpus
-from fairseq_lowres.files import read_json
 
 NEW_WORDS_PER_ROOT = 100
 
@@ -52,32 +46,3 @@ def write_grown(corpus: Corpus, size: int, folder: Path) -> list[Path]:
     for path, lines in zip(paths, zip(*grow(corpus, size), strict=True), strict=True):
         write_lines(path, lines)
     return paths
-
-
-def measure(corpus: Corpus, size: int, folder: Path) -> list[float]:
-    paths = write_grown(corpus, size, folder)
-    words = sum(len(line.split()) for path in paths for line in read_lines(path))
-    options = "-s", corpus.langs[0], "-t", corpus.langs[1], "--train", *paths
-    run = run_python(*LOWRES, "prepare", *options, "--out", folder / "bin")
-    kept = read_json(folder / "bin/audit.json")["kept"]
-    return [size, words, kept, run.seconds, run.cpu_seconds, run.megabytes * 2**20 / 10**9]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source_lang")
-    parser.add_argument("target_lang")
-    parser.add_argument("corpus", nargs="+", type=Path)
-    parser.add_argument("--pairs", nargs="+", type=int, default=[27_000, 270_000], metavar="N")
-    args = parser.parse_args()
-    corpus = Corpus.locate(args.corpus, args.source_lang, args.target_lang)
-    rows = []
-    for size in args.pairs:
-        with tempfile.TemporaryDirectory() as folder:
-            rows.append(measure(corpus, size, Path(folder)))
-    titles = ["pairs", "words", "kept", "seconds", "CPU seconds", "peak GB"]
-    print(tabulate(rows, titles, "pipe", floatfmt=["", "", "", ".0f", ".0f", ".2f"], intfmt=","))
-
-
-if __name__ == "__main__":
-    main()

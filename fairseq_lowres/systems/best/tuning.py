@@ -1,6 +1,5 @@
 """Tuning the combination, and choosing between it and its parts."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,21 +7,33 @@ import numpy as np
 from fairseq_lowres.corpus.records import text_of
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.systems.best.combination import FEATURES, Combination
+from fairseq_lowres.systems.materials import Materials
 from fairseq_lowres.systems.neural.engine import Engine
+from fairseq_lowres.systems.smt.decoder import COLUMN
+from fairseq_lowres.systems.smt.styles import Styles
 from fairseq_lowres.systems.smt.system import Smt
 from fairseq_lowres.systems.smt.training import tune
 from fairseq_lowres.systems.tuning import Lists, fit_weights
 from fairseq_lowres.systems.validation import TuningSet
 
-logger = logging.getLogger(__name__)
-
-COMBINED = "combined"
+SINGLE = ("rules", "smt", "neural")
+FIRST_STYLE_WEIGHT = 1.5
 TUNING_ROUNDS = 3  # it starts from the statistical system's tuned weights
 # Either system may be the one to trust, and tuning does not get from one to the other.
 STARTS = (
     {"search": 1, "network": 0.3, "draft_itself": -10},
     {"search": 0.1, "network": 1, "pieces": 0.5},
 )
+
+
+def add_styles(smt: Smt, materials: Materials) -> Smt:
+    styles = Styles.learn(materials.evidence.text, materials.styles)
+    tuning = materials.valid.for_tuning(materials.codec)
+    smt = replace(smt, styles=styles, weights=smt.weights.copy())
+    smt.weights[COLUMN["style"]] = FIRST_STYLE_WEIGHT
+    if tuning.is_large_enough:
+        tune(smt, smt.pose(list(map(text_of, tuning.sentences))), tuning.judge, TUNING_ROUNDS)
+    return smt
 
 
 def combine(codec: Codec, engine: Engine, smt: Smt, tuning: TuningSet) -> Combination:
@@ -38,8 +49,11 @@ def combine(codec: Codec, engine: Engine, smt: Smt, tuning: TuningSet) -> Combin
 
 
 def choose_system(scores: dict[str, tuple[float, float]]) -> str:
-    """By BLEU plus chrF. The combination must not be below the best single system in either."""
-    single = max((name for name in scores if name != COMBINED), key=lambda name: sum(scores[name]))
-    if COMBINED in scores and min(np.subtract(scores[COMBINED], scores[single])) >= 0:
-        return COMBINED
-    return single
+    """By BLEU plus chrF. A combination must not be below the best single system in either."""
+
+    def total(name: str) -> float:
+        return sum(scores[name])
+
+    single = max((name for name in scores if name in SINGLE), key=total)
+    allowed = [name for name, own in scores.items() if min(np.subtract(own, scores[single])) >= 0]
+    return max(allowed, key=total)

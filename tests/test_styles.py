@@ -1,0 +1,110 @@
+"""A corpus by two translators, each with their own topics and spelling of common words."""
+
+import json
+import random
+from itertools import product
+
+import numpy as np
+import pytest
+from helpers import corpus_options, detokenized, fairseq, lowres, tiny, write, write_corpus
+
+import fairseq_lowres
+from fairseq_lowres.alignment.links import Bitext, align
+from fairseq_lowres.alignment.styles import find_styles
+from fairseq_lowres.factors.formats import untagged
+
+COMMON = ["".join(letters) for letters in product("bdgk", "aei", "mn")]
+TOPICS = [[f"{start}{vowel}" for vowel in "aeiou"] for start in ("sh", "tr")]
+ENDINGS = "or", "ul"
+
+
+def translated(line, style):
+    return " ".join(word + ENDINGS[style] * (word in COMMON) for word in line.split())
+
+
+def pairs_of(style, count, chance, topics=1):
+    for _ in range(count):
+        words = chance.sample(COMMON, 5) + chance.sample(TOPICS[style], topics)
+        line = " ".join(chance.sample(words, len(words)))
+        yield line, translated(line, style)
+
+
+def styles_of(pairs):
+    text = Bitext.of(*([line.split() for line in side] for side in zip(*pairs, strict=True)))
+    return find_styles(text, align(text, {}))
+
+
+def test_stretches_of_one_translator_get_one_style_and_a_shuffled_corpus_has_only_one():
+    chance = random.Random(0)
+    pairs = [pair for style in (0, 1, 0) for pair in pairs_of(style, 500, chance)]
+    first, second, third = map(set, np.split(styles_of(pairs), 3))
+    assert second.isdisjoint(first | third)
+    assert not styles_of(chance.sample(pairs, len(pairs))).any()
+    assert not styles_of([(line, translated(line, 0)) for line, _ in pairs]).any()
+    assert not styles_of(pairs[:1]).any()
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder, chance = tmp_path_factory.mktemp("styles"), random.Random(0)
+    write_corpus(folder / "train", [*pairs_of(0, 600, chance), *pairs_of(1, 600, chance)])
+    valid = [
+        pair for style in (0, 1) for at in range(40) for pair in pairs_of(style, 1, chance, at % 2)
+    ]
+    write_corpus(folder / "valid", valid)
+    return corpus_options(folder, ["train", "valid"])
+
+
+@pytest.fixture(scope="module")
+def model(corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("styled")
+    words = write(folder / "words.txt", ["zebu\toxen"])
+    options = "--dictionary", words, "--minutes", 0.4, "--out", folder / "model"
+    lowres("train", *corpus, *options)
+    return folder / "model"
+
+
+def test_a_line_that_shows_no_style_takes_that_of_its_neighbours(model):
+    assert json.loads((model / "manifest.json").read_bytes())["parts"] == ["smt", "styles"]
+    chance, translator = random.Random(1), fairseq_lowres.load(model)
+    ((plain, _),) = pairs_of(0, 1, chance, topics=0)
+    alone = set()
+    for style in (0, 1):
+        sources, targets = zip(*pairs_of(style, 12, chance), strict=True)
+        lines = [*sources, "", plain, "zebu"]
+        assert translator.translate(lines) == [*targets, "", translated(plain, style), "oxen"]
+        stdin = "\n".join(lines)
+        assert lowres("translate", model, stdin=stdin).lines == translator.translate(lines)
+        alone.add(lowres("translate", model, "--no-context", stdin=stdin).lines[-2])
+    assert alone == set(translator.translate([plain]))
+
+
+def test_neighbours_that_do_not_belong_together_are_ignored(model):
+    chance = random.Random(1)
+    lines = [line for at in range(60) for line, _ in pairs_of(at % 2, 1, chance, at % 5)]
+    alone = fairseq_lowres.load(model, context=False).translate(lines)
+    assert fairseq_lowres.load(model).translate(lines) == alone
+
+
+def test_the_network_writes_in_the_style_it_is_told_and_fairseq_still_reads_it(
+    corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("fairseq_lowres.systems.best.tuning.choose_system", lambda _: "combined")
+    model = tmp_path / "model"
+    lowres("train", *corpus, "--out", model, "--", *tiny(), "--max-update", 500)
+    assert json.loads((model / "manifest.json").read_bytes())["parts"] == [
+        "smt",
+        "styles",
+        "neural",
+    ]
+    translator, chance = fairseq_lowres.load(model), random.Random(1)
+    assert translator.factors == ()
+    ((plain, _),) = pairs_of(0, 1, chance, topics=0)
+    for style in (0, 1):
+        lines = [*(line for line, _ in pairs_of(style, 12, chance)), plain]
+        draft = translator.system.drafts(list(map(untagged, lines)))[-1]
+        assert {word[-2:] for word in draft.split()} == {ENDINGS[style]}
+        assert translator.translate(lines)[-1] == translated(plain, style)
+    stock = model, "--path", model / "model.pt", "--input", write(tmp_path / "input", lines[:1])
+    (found,) = detokenized(fairseq("interactive", *stock).out)
+    assert found.split()[0].startswith(lines[0][:3])
