@@ -3,14 +3,13 @@
 import shutil
 from pathlib import Path
 
-import pytest
 from helpers import detokenized, fairseq, fairseq_train, load_checkpoint, lowres, read
 
-VERSIONS = sorted(Path(__file__).with_name("formats").iterdir())
+FORMATS = Path(__file__).with_name("formats")
 
 
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-def test_released_folders_translate_and_train(folder, tmp_path):
+def test_version_1_translates_and_trains(tmp_path):
+    folder = FORMATS / "1"
     data, expected = folder / "data", read(folder / "model.tcy")
     source = data / "text/test.kn"
     assert lowres("translate", folder / "model", "-i", source).lines == expected
@@ -25,3 +24,9 @@ def test_released_folders_translate_and_train(folder, tmp_path):
     sizes = ["--encoder-embed-dim", 16, "--encoder-ffn-embed-dim", 16]
     fairseq_train(data, tmp_path, *sizes, "--lr-scheduler", "lowres_linear", "--max-update", 151)
     assert load_checkpoint(checkpoint)["optimizer_history"][-1]["num_updates"] == 151
+
+
+def test_version_2_keeps_its_styles():
+    folder = FORMATS / "2"
+    translated = lowres("translate", folder / "best", "--no-context", "-i", folder / "test.kn")
+    assert translated.lines == read(folder / "test.tcy")

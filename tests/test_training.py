@@ -24,6 +24,7 @@ from helpers import (
 )
 
 from fairseq_lowres.systems.neural import planning
+from fairseq_lowres.systems.neural.progress import reporting
 from fairseq_lowres.systems.neural.timing import Pace
 
 
@@ -98,6 +99,13 @@ def test_a_full_disk_is_named_and_leaves_the_checkpoints_whole(
     assert updates_in(tmp_path / "checkpoint_last.pt") == 2
     fairseq_train(data, tmp_path, *options, 4)
     assert updates_in(tmp_path / "checkpoint_last.pt") == 4
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_log_that_cannot_be_written_ends_the_run(capsys):
+    with pytest.raises(OSError, match="No space left"), reporting(Path("/dev/full"), 1, True):
+        logging.getLogger("fairseq").info("a line")
+    assert not capsys.readouterr().err
 
 
 def test_the_early_stopping_count_survives_a_resume(data, tmp_path):

@@ -1,5 +1,6 @@
 """Short aligned stretches of the training pairs, from which training splices new ones."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,7 +36,9 @@ def write_fragments(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> None:
     ):
         pieces = np.array([len(units.split(word)) for word in text.words])
         columns += _in_pieces(Ragged(pieces[side.values], side.starts), starts, sizes)
-    np.save(folder / FRAGMENTS_FILE, np.stack(columns, 1).astype(np.int32))
+    # Through memory, as NumPy's own error for a full disk does not say so.
+    np.save(buffer := io.BytesIO(), np.stack(columns, 1).astype(np.int32))
+    (folder / FRAGMENTS_FILE).write_bytes(buffer.getbuffer())
 
 
 def _in_pieces(pieces: Ragged, starts: Array, sizes: Array) -> list[Array]:

@@ -22,9 +22,10 @@ from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 
 logger = logging.getLogger(__name__)
 
-# A small corpus needs small pieces, so that each is seen often enough to be learned.
+# A small corpus needs small pieces, so that each is seen often enough to be learned. Beyond the
+# upper size, most of a small network's time goes into its output layer.
 WORDS_PER_PIECE = 170
-VOCAB_SIZE_RANGE = (400, 16_000)
+VOCAB_SIZE_RANGE = (400, 4000)
 _MEASURED_PAIRS = 30_000  # enough for the usual ratio of lengths
 
 

@@ -144,7 +144,7 @@ class _Run:
         tuning = materials.valid.for_tuning(codec)
         if tuning.is_large_enough:
             combined = scratch("combined")
-            for part in (place, neural):  # the network's codec serves both
-                shutil.copytree(part, combined, dirs_exist_ok=True)
+            for path in (*place.iterdir(), *neural.iterdir()):  # the network's codec serves both
+                shutil.copyfile(path, combined / path.name)
             combine(codec, open_engine(neural, codec), smt, tuning).save(combined)
             yield "combined", _Candidate(combined, [*parts, "neural"], details)

@@ -55,5 +55,9 @@ def choose_system(scores: dict[str, tuple[float, float]]) -> str:
         return sum(scores[name])
 
     single = max((name for name in scores if name in SINGLE), key=total)
-    allowed = [name for name, own in scores.items() if min(np.subtract(own, scores[single])) >= 0]
-    return max(allowed, key=total)
+    allowed = [
+        name
+        for name in reversed(scores)  # of equals, the fullest combination wins
+        if name not in SINGLE and min(np.subtract(scores[name], scores[single])) >= 0
+    ]
+    return max([*allowed, single], key=total)

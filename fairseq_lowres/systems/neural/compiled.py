@@ -45,14 +45,22 @@ class CompiledSearch:
             results = self._translator.translate_batch(
                 [list(map(self._symbol, sources[at])) for at in indices],
                 beam_size=search.beam,
+                num_hypotheses=search.beam,
                 max_input_length=0,
                 min_decoding_length=0,
                 max_decoding_length=limits[indices[0]],
                 asynchronous=True,
             )
             jobs += zip(indices, results, strict=True)
-        found = ((at, list(map(int, job.result().hypotheses[0]))) for at, job in jobs)
-        return ((at, ids) for at, ids in found if 0 < len(ids) < limits[at] and min(ids) > EOS)
+        found = (
+            (at, [list(map(int, symbols)) for symbols in job.result().hypotheses])
+            for at, job in jobs
+        )
+        return (
+            (at, some[0])
+            for at, some in found
+            if len(some[0]) < limits[at] and all(ids and min(ids) > EOS for ids in some)
+        )
 
     def _unpack(self, packed: int) -> str:
         return _FACTOR_SEPARATOR.join(map(str, unpack_id(packed, self._table_sizes)))

@@ -14,6 +14,14 @@ LOG_OPTIONS = ["--log-format", "json", "--log-interval", "10"]
 _SHOWN = {"loss": "loss", "accuracy": "accuracy", "bleu": "BLEU", "chrf": "chrF"}
 
 
+class _LogFile(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk ends the run, instead of printing a traceback for every line."""
+        if isinstance(error := sys.exception(), OSError):
+            raise error
+        super().handleError(record)
+
+
 class _Progress(logging.Handler):
     def __init__(self, bar: "tqdm[Never]") -> None:
         super().__init__()
@@ -46,7 +54,7 @@ class _Progress(logging.Handler):
 def reporting(log: Path, updates: int, follow: bool) -> Iterator[None]:
     """Without `follow`, the user has chosen a log format that the bar cannot read."""
     root = logging.getLogger()
-    file = logging.FileHandler(log, encoding="utf-8")
+    file = _LogFile(log, encoding="utf-8")
     file.setFormatter(logging.Formatter("%(asctime)s | %(levelname)s | %(name)s | %(message)s"))
     level = root.level
     with tqdm(
@@ -61,4 +69,4 @@ def reporting(log: Path, updates: int, follow: bool) -> Iterator[None]:
             root.setLevel(level)
             for handler in handlers:
                 root.removeHandler(handler)
-                handler.close()
+            file.close()
