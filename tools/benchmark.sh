@@ -48,7 +48,7 @@ awk '{ print "part" NR % 4 }' "$OUT/source.long" >"$OUT/domain.long"
 
 section "Neural translation" translating "$OUT/neural" "$OUT/data" \
   "$OUT/stock/checkpoint_last.pt" "$OUT/stock-data" --others "$OUT/best"
-section "Architectures" architectures "$OUT/data" ${OPENNMT:+--opennmt "$OPENNMT"}
+section "Architectures" architectures "$OUT/data" --updates 8 --sentences 250 ${OPENNMT:+--opennmt "$OPENNMT"}
 section "Rules and SMT" systems "$SRC" "$TGT" "$DATA"
 section "Scoring" scoring --lang "$TGT" --ref "$OUT/reference.long" --source "$OUT/source.long" \
   --domain "$OUT/domain.long" --train "$OUT/data/text/train.$SRC" "$OUT"/{neural,smt,rules}.long

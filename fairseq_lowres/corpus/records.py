@@ -1,9 +1,10 @@
 """Sentences and sentence pairs."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
+
+from fairseq_lowres.caches import word_cache
 
 
 class Word(NamedTuple):
@@ -12,7 +13,7 @@ class Word(NamedTuple):
 
 
 # A corpus repeats its words, and one record for each occurrence would be most of its memory.
-shared_word = lru_cache(maxsize=2**18)(Word)
+shared_word = word_cache(Word)
 
 Sentence = list[Word]
 _TEXT = attrgetter("text")

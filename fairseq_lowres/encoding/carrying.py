@@ -10,11 +10,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.corpus.records import Pair, Sentence, Word, text_of
 from fairseq_lowres.encoding.tokens import GLUE
 from fairseq_lowres.text.normalization import PLACEHOLDER
@@ -107,7 +108,7 @@ class Carrier:
     def __post_init__(self) -> None:
         self._known = frozenset(self.alphabet)
         self._translated = frozenset(self.translated)
-        self._mask_word = lru_cache(maxsize=2**17)(self._mask_word_uncached)
+        self._mask_word = word_cache(self._mask_word_uncached)
 
     @cached_property
     def _units(self) -> regex.Pattern[str]:

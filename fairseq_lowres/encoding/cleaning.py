@@ -1,7 +1,8 @@
 """What happens to a sentence before it is cut into pieces, in training and translation alike."""
 
-from functools import lru_cache, partial
+from functools import partial
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.corpus.records import Pair, Sentence, shared_word
 from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.normalization import fold, normalize
@@ -13,7 +14,7 @@ _CLOSING_PUNCTUATION = ".,;:!?।॥۔،؛؟"
 class Cleaner:
     def __init__(self, source_lang: str, profile: str) -> None:
         self._profile = PROFILES[profile]
-        self._fold = lru_cache(maxsize=2**17)(partial(fold, language=find_language(source_lang)))
+        self._fold = word_cache(partial(fold, language=find_language(source_lang)))
 
     def source(self, sentence: Sentence) -> Sentence:
         """A word that vanishes, or joins the one before, takes its tags with it."""

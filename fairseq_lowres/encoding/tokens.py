@@ -7,11 +7,11 @@ so that joining the tokens gives the text back.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 
 import regex
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.text.languages import Language
 from fairseq_lowres.text.tokenization import tokenize
 
@@ -21,7 +21,7 @@ _WORD_CHARACTER = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]")
 _SENTENCE_ENDS = frozenset(f"{GLUE}{stop}" for stop in ".!?")
 
 
-@lru_cache(maxsize=2**18)
+@word_cache
 def split_word(word: str) -> tuple[str, ...]:
     parts = tokenize(word.replace(GLUE, ""), _SCRIPT_NEUTRAL)
     tokens = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice
 
+from fairseq_lowres.caches import trim_word_caches
 from fairseq_lowres.corpus.records import Pair, Sentence, text_of
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.factors.formats import format_inline
@@ -66,6 +67,7 @@ class Translator:
                 yield list(before)
             if not sentences:
                 return
+            trim_word_caches()
 
     def translate_sources(self, pairs: Iterable[Pair], name: str) -> list[str]:
         """A model that reads no tags is not shown the corpus's."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.corpus.records import Sentence, Word, shared_word
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.normalization import normalize
@@ -24,7 +25,7 @@ def untagged(line: str) -> Sentence:
     return list(map(shared_word, line.split()))
 
 
-@lru_cache(maxsize=2**18)
+@word_cache
 def split_token(token: str, factors: int) -> Word | None:
     """Bars after the last tag belong to the word: `SYM||` is the word `|`."""
     *tags, text = token.split(SEPARATOR, factors)

@@ -3,12 +3,12 @@
 import random
 import tempfile
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import pycrfsuite
 import regex
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.corpus.records import Sentence
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import LANGUAGES, Language
@@ -23,7 +23,7 @@ _ANY_LANGUAGE = Language(
 )
 
 
-@lru_cache(maxsize=2**17)
+@word_cache
 def _cut(word: str) -> tuple[str, str]:
     """A word without its punctuation, and the punctuation that ends it."""
     word = fold(word, _ANY_LANGUAGE) or word
@@ -35,7 +35,7 @@ def core_of(word: str) -> str:
     return _cut(word)[0]
 
 
-@lru_cache(maxsize=2**16)
+@word_cache
 def _describe(text: str) -> tuple[list[str], list[str], list[str]]:
     """A word's features as seen from itself, from the next word and from the one before."""
     core = core_of(text)

@@ -3,10 +3,10 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import sentencepiece
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.text.normalization import PLACEHOLDER
 
 WORD_START = "▁"
@@ -22,7 +22,7 @@ class Subwords:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
         self._pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
         self._pieces[self._processor.unk_id()] = UNKNOWN
-        self.split = lru_cache(maxsize=2**19)(self._split)
+        self.split = word_cache(self._split)
 
     @classmethod
     def learn(cls, words: Counter[str], size: int) -> "Subwords":

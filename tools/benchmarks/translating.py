@@ -15,6 +15,7 @@ from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from growing import made_up_words
 from measuring import LOWRES, Run, run_python
 from sacrebleu import corpus_chrf
 from tabulate import tabulate
@@ -77,6 +78,11 @@ class Bench:
         write_lines(path, islice(chain(self.sources, shuffled(self.sources)), lines))
         return path
 
+    def new_words(self, lines: int) -> Path:
+        """The worst case for memory, and quick to translate."""
+        write_lines(self.work / "input", made_up_words(self.sources, lines, random.Random(0)))
+        return self.work / "input"
+
     def run(self, *arguments: object) -> Run:
         run = run_python(*arguments, output=self.output)
         return run._replace(seconds=run.cpu_seconds) if self.args.cpu_time else run
@@ -125,26 +131,22 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
         ),
         bench.long("`load(MODEL).translate(...)`", "-c", PYTHON, args.model),
     )
-    task = "--task", "factored_translation"
+    task = "--task", "factored_translation", "--beam", 5
     print_table(
         bench.generate("Stock model, `fairseq-generate`", args.stock_data, args.stock_checkpoint),
-        bench.generate("Ours, `fairseq-generate`", args.data, args.model / "model.pt", *task),
+        bench.generate("Ours, with the same beam", args.data, args.model / "model.pt", *task),
         *(
             bench.long(f"`lowres translate {other.name}`", *translate(other))
             for other in args.others
         ),
     )
-    runs = [
-        ("Stock model, CTranslate2 int8", 1, peer),
-        ("`lowres translate`", 1, translate(args.model)),
-        *(
-            ("`lowres translate --beam 1`", lines, translate(args.model, "--beam", "1"))
-            for lines in args.streamed
-        ),
+    timed = [
+        ("Stock model, CTranslate2 int8", 1, bench.run(*peer, bench.input(1))),
+        ("`lowres translate`", 1, bench.run(*translate(args.model), bench.input(1))),
     ]
-    timed = (
-        (title, lines, bench.run(*command, bench.input(lines))) for title, lines, command in runs
-    )
+    for lines in args.streamed:
+        run = bench.run(*translate(args.model, "--beam", "1"), bench.new_words(lines))
+        timed.append(("`lowres translate --beam 1`, a new word on each line", lines, run))
     cells = [(title, lines, run.seconds, run.megabytes) for title, lines, run in timed]
     titles = "", "Lines", "Seconds", "Peak MB"
     print(tabulate(cells, titles, "pipe", floatfmt=("", "", ".2f", ".0f"), intfmt=","))
@@ -157,11 +159,9 @@ def main() -> None:
     parser.add_argument("stock_checkpoint", type=Path, metavar="STOCK_CHECKPOINT")
     parser.add_argument("stock_data", type=Path, metavar="STOCK_BIN", help="from `lowres prepare`")
     parser.add_argument("--others", type=Path, nargs="+", default=[], metavar="MODEL")
-    parser.add_argument(
-        "--also", nargs="*", default=["--beam 2 --int8", "--beam 1"], metavar="OPTIONS"
-    )
+    parser.add_argument("--also", nargs="*", default=["--beam 5", "--int8"], metavar="OPTIONS")
     parser.add_argument("--lines", type=int, default=10_000, help="of the long input")
-    parser.add_argument("--streamed", type=int, nargs="*", default=[10_000, 100_000], metavar="N")
+    parser.add_argument("--streamed", type=int, nargs="*", default=[10_000, 10**6], metavar="N")
     parser.add_argument("--split", default="test")
     parser.add_argument("--cpu-time", action="store_true", help="except for fairseq-generate")
     args = parser.parse_args()

@@ -6,10 +6,10 @@ What is left goes through the lexicon, then stem and suffix, and is otherwise ca
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.encoding.tokens import is_word
 from fairseq_lowres.systems.inflection import analyse
 from fairseq_lowres.systems.rules.syntax import ANY_STEM, LISTED_STEM, Rule, Tokens, is_wildcard
@@ -75,8 +75,8 @@ class RuleEngine:
         self._written = {word for word, rule in self._lexicon.items() if not rule.count}
         self._written_stems = {stem for stem, rule in self._stems.items() if not rule.count}
         self._written_suffixes = {end for end, rule in self._suffixes.items() if not rule.count}
-        self._word = lru_cache(maxsize=2**17)(self._translate_word)
-        self._starting = lru_cache(maxsize=2**18)(self._patterns_at)
+        self._word = word_cache(self._translate_word)
+        self._starting = word_cache(self._patterns_at)
 
     def _file(self, rank: tuple[object, ...], rule: Rule) -> None:
         tokens = (*rule.before, *rule.source, *rule.after)
