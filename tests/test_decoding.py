@@ -151,7 +151,7 @@ def test_threads_and_batch_mates_change_no_translation(trained, sources, monkeyp
     alone = engine_of(trained.model)
     expected = [next(alone.search([source])) for source in sources]
     scores = alone.score(sources, expected)
-    monkeypatch.setattr(NumpyTransformer, "batch_tokens", 50)
+    monkeypatch.setattr(NumpyTransformer, "batch_tokens", lambda *_: 50)
     monkeypatch.setattr("fairseq_lowres.systems.neural.compiled.BATCH_TOKENS", 300)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     engine = engine_of(trained.model)

@@ -15,6 +15,7 @@ from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.encoding.lengths import LENGTH_SLACK
 from fairseq_lowres.models.base import EncoderDecoder
 from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch, Hypothesis
+from fairseq_lowres.models.decoding.network import Network
 from fairseq_lowres.models.decoding.torch_network import as_network
 
 __all__ = ["DEFAULT_BEAM", "adapt_generator"]
@@ -43,6 +44,7 @@ class QuickGenerator:
         keep_freed_memory()
         self.stock = stock
         self._model = stock.model.single_model
+        self._network: Network | None = None
         self._search = BeamSearch(
             stock.beam_size,
             stock.max_len_a,
@@ -59,7 +61,10 @@ class QuickGenerator:
             return self.stock.generate(models, sample, **options)
         rows = sample["net_input"]["src_tokens"].cpu().numpy()
         sources = [row[row != self.stock.pad].tolist() for row in rows]
-        found = self._search(as_network(self._model), sources)
+        # Laying the weights out copies them, so that is kept only if they can no longer train.
+        if not (self._network and self._model._is_generation_fast):
+            self._network = as_network(self._model)
+        found = self._search(self._network, sources)
         return [list(map(_as_fairseqs, some)) for some in found]
 
 

@@ -15,7 +15,7 @@ from fairseq_lowres.models.decoding.network import (
     Ints,
     Network,
     Prediction,
-    batch_by_length,
+    batches_for,
     left_padded,
     rank_in_group,
 )
@@ -45,7 +45,7 @@ class BeamSearch:
     def __call__(self, network: Network, sources: Sequence[Ids]) -> list[list[Hypothesis]]:
         """Each source ends in the end mark, and gets up to `beam` hypotheses, best first."""
         sizes = [(len(ids), self.beam) for ids in sources]
-        batches = list(batch_by_length(sizes, network.batch_tokens))
+        batches = batches_for(network, sizes)
         results = network.run(
             lambda batch: self._search(network, left_padded([sources[at] for at in batch])), batches
         )

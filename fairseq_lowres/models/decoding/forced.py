@@ -10,7 +10,7 @@ from fairseq_lowres.models.decoding.network import (
     PAD,
     Ids,
     Network,
-    batch_by_length,
+    batches_for,
     left_padded,
 )
 
@@ -25,7 +25,7 @@ def score_targets(network: Network, sources: Sequence[Ids], targets: Sequence[Id
         pairs_of[tuple(source)].append(pair)
     distinct, pairs = list(pairs_of), list(pairs_of.values())
     sizes = [
-        (max(len(source), *(len(targets[pair]) for pair in own)), len(own))
+        (max(len(source), *(len(targets[pair]) for pair in own)), len(own) // SHARING + 1)
         for source, own in pairs_of.items()
     ]
     scores = np.zeros(len(targets))
@@ -35,7 +35,7 @@ def score_targets(network: Network, sources: Sequence[Ids], targets: Sequence[Id
         sums = _score(network, [distinct[at] for at in batch], groups)
         return [pair for at in batch for pair in pairs[at]], sums
 
-    batches = list(batch_by_length(sizes, SHARING * network.batch_tokens))
+    batches = batches_for(network, sizes)
     for scored, sums in network.run(score_batch, batches):
         scores[scored] = sums
     return scores.tolist()

@@ -32,8 +32,9 @@ Advance = Callable[[Ints, Ints], Prediction]
 
 
 class Network(Protocol):
-    # The best size of a batch, as rows times their length.
-    batch_tokens: int
+    def batch_tokens(self, total: int) -> int:
+        """The best size of a batch, as rows times their length, for so much work in all."""
+        ...
 
     def start(self, sources: Ints, rows: int) -> Advance:
         """`sources` is padded on the left. No step will have more than `rows` rows."""
@@ -61,6 +62,11 @@ def batch_by_length(sizes: Sequence[tuple[int, int]], tokens: int) -> Iterator[l
         rows += sizes[index][1]
     if batch:
         yield batch
+
+
+def batches_for(network: Network, sizes: Sequence[tuple[int, int]]) -> list[list[int]]:
+    total = sum(length * rows for length, rows in sizes)
+    return list(batch_by_length(sizes, network.batch_tokens(total)))
 
 
 def rank_in_group(groups: Ints) -> Ints:

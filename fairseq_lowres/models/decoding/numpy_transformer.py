@@ -4,6 +4,7 @@ It starts in a fraction of the time that importing torch takes, and gives each s
 many rows as it has hypotheses.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -24,6 +25,9 @@ from fairseq_lowres.models.decoding.network import (
 )
 
 NORM_EPSILON = 1e-5
+BATCH_STATES = 6_000_000  # tokens times layers times width, which bounds the memory
+MIN_BATCH_TOKENS = 1000
+PADDING = 1.2
 # The number of BLAS threads belongs to the process, so one caller at a time may change it.
 _BLAS_IN_USE = Lock()
 
@@ -84,7 +88,8 @@ class Stack:
 
     def feed_forward(self, layer: int, states: Floats) -> Floats:
         hidden = self.enter(f"feed_forward.{layer}", "expand", states)
-        return self.leave(f"feed_forward.{layer}", states, np.maximum(hidden, 0, out=hidden))
+        np.maximum(hidden, np.zeros_like(hidden[0]), out=hidden)  # three times as fast as with 0
+        return self.leave(f"feed_forward.{layer}", states, hidden)
 
     def finish(self, states: Floats) -> Floats:
         return states if self.post_norm else self.norm("norm", states)
@@ -115,10 +120,15 @@ def _attend(queries: Floats, keys: Floats, values: Floats, hidden: Floats | None
 
 
 class NumpyTransformer:
-    batch_tokens = 5000
-
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._encoder, self._decoder = Stack(arrays, "encoder"), Stack(arrays, "decoder")
+
+    def batch_tokens(self, total: int) -> int:
+        """Large, as threads wait for each other between calls to NumPy; but one for each core."""
+        width = self._decoder.weights["embedding.weight"].shape[1]
+        largest, cores = BATCH_STATES // (self._decoder.layers * width), usable_cores()
+        batches = cores * math.ceil(total / (cores * largest) or 1)
+        return max(int(PADDING * total / batches), MIN_BATCH_TOKENS)
 
     def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         """These products are too small to share out, so each core takes a batch."""
@@ -176,7 +186,7 @@ class _Decoding:
             )
             for layer in range(decoder.layers)
         ]
-        self._past = np.empty((2 * padding.shape[1], rows, decoder.layers, 2, *head), np.float32)
+        self._past = np.empty((decoder.layers, 2, 2 * padding.shape[1], rows, *head), np.float32)
         self._slots = self._owners = np.arange(len(padding))
         self._step = 0
 
@@ -184,9 +194,9 @@ class _Decoding:
         decoder, step, rows = self._decoder, self._step, len(parents)
         self._move(parents)
         places = self._group()
-        if step == len(self._past):
-            longer = np.empty((2 * step, *self._past.shape[1:]), np.float32)
-            longer[:step, :rows] = self._past[:, :rows]
+        if step == self._past.shape[2]:
+            longer = np.empty((decoder.layers, 2, 2 * step, *self._past.shape[3:]), np.float32)
+            longer[:, :, :step, :rows] = self._past[:, :, :, :rows]
             self._past = longer
         embedded = decoder.weights["embedding.weight"][tokens[self._slots.argsort()]]
         states = add_positions(embedded, np.array(step))
@@ -194,9 +204,9 @@ class _Decoding:
             name = f"attention.{layer}"
             parts = decoder.enter(name, "query_key_value", states)
             parts = parts.reshape(rows, 3, decoder.heads, -1)
-            self._past[step, :rows, layer] = parts[:, 1:]
-            past = self._past[: step + 1, :rows, layer].swapaxes(0, 1)
-            context = _attend(parts[:, :1], past[:, :, 0], past[:, :, 1])
+            self._past[layer, :, step, :rows] = parts[:, 1:].swapaxes(0, 1)
+            keys, values = self._past[layer, :, : step + 1, :rows].swapaxes(1, 2)
+            context = _attend(parts[:, :1], keys, values)
             states = decoder.leave(name, states, context)
 
             # A sentence's rows are read as its time steps, and share one copy of the source.
@@ -216,7 +226,8 @@ class _Decoding:
         self._slots = origins.copy()
         movers = np.flatnonzero((origins >= rows) | (heirs[origins] != np.arange(rows)))
         self._slots[movers] = vacant = np.flatnonzero(heirs[:rows] < 0)
-        self._past[: self._step, vacant] = self._past[: self._step, origins[movers]]
+        past = self._past[:, :, : self._step]
+        past[:, :, :, vacant] = past[:, :, :, origins[movers]]
         self._owners = self._owners[origins[self._slots.argsort()]]
 
     def _group(self) -> tuple[Ints, Ints]:

@@ -9,13 +9,15 @@ from fairseq.models import BaseFairseqModel
 
 from fairseq_lowres.models.base import EncoderDecoder
 from fairseq_lowres.models.decoding.network import PAD, Advance, Floats, Ints, Item, Network, Result
-from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer
+from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer, laid_out_for_speed
 from fairseq_lowres.models.transformer import SmallTransformer
+
+BATCH_TOKENS = 10_000
 
 
 def as_network(model: BaseFairseqModel) -> Network:
     if isinstance(model, SmallTransformer) and next(model.parameters()).is_cpu:
-        return NumpyTransformer(transformer_arrays(model))
+        return NumpyTransformer(laid_out_for_speed(transformer_arrays(model)))
     return TorchNetwork(model)
 
 
@@ -40,10 +42,11 @@ class _Prediction:
 
 
 class TorchNetwork:
-    batch_tokens = 10_000
-
     def __init__(self, model: BaseFairseqModel) -> None:
         self._model = model
+
+    def batch_tokens(self, total: int) -> int:
+        return BATCH_TOKENS
 
     def run(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterable[Result]:
         with torch.inference_mode():
