@@ -3,7 +3,7 @@
 # DATA_DIR holds train.kn and train.tcy, and valid.* and test.* if the corpus is split.
 # Tags are in train.pos and so on, or inline as TAG|word, or learned from TREEBANK=FILE.
 # With none of those, word classes are induced. REVERSE=yes translates Tulu to Kannada.
-# On 2 cores the sample takes 2 minutes and the paper's corpus about 20. --paper needs a GPU.
+# On 2 cores the sample takes a minute or two and the paper's corpus about 20. --paper needs a GPU.
 
 SRC=kn TGT=tcy SPLIT=80/10/10
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

@@ -187,9 +187,7 @@ def test_fused_tags_are_whole_tokens(sample, tmp_path):
 
 
 def test_packed_ids_may_pass_32_bits(tmp_path):
-    dictionary = FactoredDictionary(
-        {f"f{n}": [f"t{tag}" for tag in range(99)] for n in range(6)}, tmp_path
-    )
+    dictionary = FactoredDictionary([[f"t{tag}" for tag in range(99)]] * 6, tmp_path)
     dictionary.add_symbol("|")
     token = "t0|t1|t2|t3|t4|t98||"
     packed, end = dictionary.encode_line(token).tolist()

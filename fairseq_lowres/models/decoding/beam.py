@@ -20,7 +20,7 @@ from fairseq_lowres.models.decoding.network import (
     rank_in_group,
 )
 
-# Twice as fast as fairseq's 5, for 0.1 to 0.3 chrF. The task gives it to fairseq's commands too.
+# About twice as fast as fairseq's 5, and nearly as good. The task gives it to fairseq's commands.
 DEFAULT_BEAM = 2
 
 

@@ -26,7 +26,7 @@ from fairseq_lowres.models.decoding.network import (
 
 NORM_EPSILON = 1e-5
 BATCH_STATES = 6_000_000  # tokens times layers times width, which bounds the memory
-MIN_BATCH_TOKENS = 1000
+MIN_BATCH_TOKENS = 2500
 PADDING = 1.2
 # The number of BLAS threads belongs to the process, so one caller at a time may change it.
 _BLAS_IN_USE = Lock()
