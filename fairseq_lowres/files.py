@@ -27,7 +27,8 @@ def naming_a_full_disk(path: Path) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if all goes well."""
     if path.exists() and not path.is_file():
-        yield path  # a device or a pipe must not be renamed over
+        with naming_a_full_disk(path):
+            yield path  # a device or a pipe must not be renamed over
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.matching import OFFSETS, Matcher
 from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.alignment.viterbi import best_path
 
 MAX_FITTED_LINES = 20_000
 # These are natural logarithms of odds.
@@ -56,30 +56,11 @@ def _fit_odds(features: list[Array], exists: Array, trusted: Array) -> Array:
     return odds * exists
 
 
-@compiled
-def _best_path(scores: Array) -> Array:
-    """Viterbi over (lines, states), from and to state 0 unless it pays to switch."""
-    lines, states = scores.shape
-    total = np.full(states, -SWITCH_COST)
-    total[0] = 0
-    came_from = np.empty((lines, states), np.int8)
-    for line in range(lines):
-        leader = total.argmax()
-        switched = total[leader] - SWITCH_COST
-        for state in range(states):
-            came_from[line, state] = state if total[state] >= switched else leader
-            total[state] = max(total[state], switched) + scores[line, state]
-    total[0] += SWITCH_COST
-    path, state = np.empty(lines, np.int8), int(total.argmax())
-    for line in range(lines - 1, -1, -1):
-        path[line], state = state, came_from[line, state]
-    return path
-
-
 def _find_stretches(odds: Array) -> list[Stretch]:
     # Even within an aligned stretch, some pairs are not translations.
     scores = np.log(0.95 * np.exp(odds.clip(-MAX_EVIDENCE, MAX_EVIDENCE)) + 0.05)
-    path = _best_path(np.c_[scores, np.zeros(len(scores), np.float32)])
+    with_unrelated = np.c_[scores, np.zeros(len(scores), np.float32)]
+    path = best_path(with_unrelated, SWITCH_COST, SWITCH_COST)
     stretches, start = [], 0
     for astray, run in groupby(path.tolist(), bool):
         states = list(run)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from fairseq_lowres.alignment.links import Bitext
 from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.alignment.viterbi import best_path
 
 MAX_STYLES = 24
 BLOCK_WORDS = 300
@@ -22,7 +23,7 @@ SMOOTHING = 10
 ROUNDS = 20
 # Natural logarithms: the cost of a change of style, and the gain per link below which there is
 # one style. Corpora of one hand gain less than 0.01, and those of many hands over 0.2.
-CHANGE_COST = 15
+CHANGE_COST = 15.0
 MIN_GAIN = 0.04
 
 
@@ -41,7 +42,7 @@ def find_styles(text: Bitext, links: Array) -> Array:
     found = np.arange(count) * styles // count
     for _ in range(ROUNDS):
         before, fits = found, choices.fits(found)
-        path = _best_path(fits)
+        path = best_path(fits, CHANGE_COST, 0.0)
         found = np.unique(path, return_inverse=True)[1]
         if np.array_equal(found, before):
             break
@@ -91,15 +92,3 @@ class _Choices:
         rest = ratios(chosen[places] - own.data, uses[places] - own_uses, self._usual[own.col])
         fits[blocks, styles] = np.bincount(own.row, own.data * rest, len(blocks))
         return fits
-
-
-def _best_path(fits: Array) -> Array:
-    """Viterbi, where every change of style costs the same."""
-    totals = fits.copy()
-    for block in range(1, len(totals)):
-        totals[block] += totals[block - 1].clip(totals[block - 1].max() - CHANGE_COST)
-    path = totals.argmax(1)
-    for block in range(len(totals) - 2, -1, -1):
-        if totals[block, path[block + 1]] >= totals[block].max() - CHANGE_COST:
-            path[block] = path[block + 1]
-    return path
