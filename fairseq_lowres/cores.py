@@ -1,6 +1,8 @@
 """How the process uses the machine's cores and memory."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -21,3 +23,9 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 2**30)
         mallopt(_M_MMAP_THRESHOLD, 2**25)
+
+
+def collect_garbage_seldom() -> None:
+    """Imports and corpora make many lasting objects, which Python would search again and again."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -10,15 +10,15 @@ import fairseq_lowres
 from fairseq_lowres.data.dictionary import make_encoder
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.models.decoding.cpu_transformer import CpuTransformer
 from fairseq_lowres.models.decoding.forced import score_targets
-from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer
 from fairseq_lowres.models.decoding.torch_network import (
     TorchNetwork,
     as_network,
     transformer_arrays,
 )
 from fairseq_lowres.systems.neural.checkpoints import build_model, open_task, read_checkpoint
-from fairseq_lowres.systems.neural.compiled import POSITIONS, CompiledSearch
+from fairseq_lowres.systems.neural.ctranslate import POSITIONS, CTranslateSearch
 from fairseq_lowres.systems.neural.engine import open_engine
 from fairseq_lowres.systems.neural.exporting import export
 from fairseq_lowres.tasks.search import QuickGenerator
@@ -91,7 +91,9 @@ def test_the_export_computes_what_the_model_does(data, tmp_path, variant):
     task, model = shaken(data, variant)
     export(transformer_arrays(model), tmp_path)
     dictionary = task.source_dictionary
-    compiled = CompiledSearch(tmp_path, [len(dictionary.symbols), *dictionary.factor_sizes], False)
+    compiled = CTranslateSearch(
+        tmp_path, [len(dictionary.symbols), *dictionary.factor_sizes], False
+    )
     (source,), target = unpadded(batch(task, [8])), [9, 5, 3, 77, 4]
     (result,) = ctranslate2.Translator(str(tmp_path)).score_batch(
         [list(map(compiled._symbol, source))], [list(map(str, target))]
@@ -140,19 +142,23 @@ def test_the_engine_scores_as_the_model_does(trained, sources):
 def test_ctranslate2_finds_what_our_search_does_and_leaves_it_the_rest(trained, sources, beam):
     engine = engine_of(trained.model, beam=beam)
     ids = engine._source_ids(sources)
-    compiled = dict(engine._compiled(engine._search, [*ids, ids[0] * POSITIONS]))
+    compiled = dict(engine._ctranslate(engine._search, [*ids, ids[0] * POSITIONS]))
     assert len(ids) not in compiled and len(compiled) > 0.8 * len(ids)
     ours = [some[0].tokens[:-1].tolist() for some in engine._search(engine._network, ids)]
     assert compiled == {at: ours[at] for at in compiled}
 
 
-def test_threads_and_batch_mates_change_no_translation(trained, sources, monkeypatch):
+@pytest.mark.parametrize("short_input", [0, 10**6])
+def test_threads_batch_mates_and_the_inputs_length_change_no_translation(
+    trained, sources, monkeypatch, short_input
+):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     alone = engine_of(trained.model)
     expected = [next(alone.search([source])) for source in sources]
     scores = alone.score(sources, expected)
-    monkeypatch.setattr(NumpyTransformer, "batch_tokens", lambda *_: 50)
-    monkeypatch.setattr("fairseq_lowres.systems.neural.compiled.BATCH_TOKENS", 300)
+    monkeypatch.setattr(CpuTransformer, "batch_tokens", lambda *_: 50)
+    monkeypatch.setattr("fairseq_lowres.systems.neural.ctranslate.BATCH_TOKENS", 300)
+    monkeypatch.setattr("fairseq_lowres.systems.neural.engine.SHORT_INPUT", short_input)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     engine = engine_of(trained.model)
     assert list(engine.search(sources)) == expected

@@ -6,8 +6,9 @@ Rare words then stop collecting whatever is left over, which is what ails a smal
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import build_slots, compiled, join, slot_of
+from fairseq_lowres.alignment.hashing import build_slots, join, slot_of
 from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.jit import compiled
 
 MAX_JUMP = 10
 UNALIGNED = 0.15

@@ -1,12 +1,10 @@
 """A hash table from pairs of numbers to their place in an array, for compiled loops."""
 
 import numpy as np
-from numba import njit
 
 from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.jit import compiled
 
-# Machine code is kept on disk between runs, and threads may run it side by side.
-compiled = njit(cache=True, nogil=True)
 _SCRAMBLE = -7046029254386353131  # 2^64 divided by the golden ratio
 
 

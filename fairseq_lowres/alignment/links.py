@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.lexicon import learn_lexicon, spelling_bits, stem
 from fairseq_lowres.alignment.numbering import Array, Ragged, number_words
+from fairseq_lowres.jit import compiled
 
 STEM_LETTERS = 5
 ORDERED_ROUNDS = 4

@@ -11,9 +11,9 @@ from itertools import chain, pairwise
 import numpy as np
 import regex
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.lexicon import learn_lexicon, spelling_bits, stem, unigram
 from fairseq_lowres.alignment.numbering import Array, Ragged, number_words
+from fairseq_lowres.jit import compiled
 
 OFFSETS = np.array([0, -1, 1, -2, 2, -3, 3])
 FOLDS = 4

@@ -5,8 +5,9 @@ Node 0 is the empty sequence. `keys[node]` joins the node's parent and its last 
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import build_slots, compiled, find, join, slot_of
+from fairseq_lowres.alignment.hashing import build_slots, find, join, slot_of
 from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.jit import compiled
 
 ROOT_KEY = -1
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.jit import compiled
 
 # How a phrase's source stands to that of the target words before it.
 MONOTONE, SWAPPED, APART = range(3)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.numbering import Array
+from fairseq_lowres.jit import compiled
 
 
 @compiled

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from fairseq_lowres import __version__
+from fairseq_lowres.cores import collect_garbage_seldom
 from fairseq_lowres.errors import UserError, exit_on_user_error
 
 COMMANDS = (
@@ -67,6 +68,7 @@ def _set_up_streams() -> None:
 
 @exit_on_user_error()
 def main(arguments: Sequence[str] | None = None) -> None:
+    collect_garbage_seldom()
     args = _parse(list(sys.argv[1:] if arguments is None else arguments))
     _set_up_streams()
     try:

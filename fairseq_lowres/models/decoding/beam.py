@@ -17,7 +17,6 @@ from fairseq_lowres.models.decoding.network import (
     Prediction,
     batches_for,
     left_padded,
-    rank_in_group,
 )
 
 # About twice as fast as fairseq's 5, and nearly as good. The task gives it to fairseq's commands.
@@ -40,7 +39,7 @@ class BeamSearch:
 
     def limit(self, source_length: int) -> int:
         """The most tokens before the end mark."""
-        return int(self.length_ratio * source_length + self.length_slack)
+        return max(int(self.length_ratio * source_length + self.length_slack), 0)
 
     def __call__(self, network: Network, sources: Sequence[Ids]) -> list[list[Hypothesis]]:
         """Each source ends in the end mark, and gets up to `beam` hypotheses, best first."""
@@ -55,43 +54,35 @@ class BeamSearch:
         return [found[index] for index in range(len(sources))]
 
     def _search(self, network: Network, sources: Ints) -> list[list[Hypothesis]]:
-        count = len(sources)
-        limits = np.array(list(map(self.limit, (sources != PAD).sum(1).tolist())))
-        advance = network.start(sources, count * self.beam)
-        found: list[list[Hypothesis]] = [[] for _ in sources]
-        counts = np.zeros(count, int)
-        # One row for each live hypothesis.
-        owners = parents = np.arange(count)
-        tokens, totals = np.full((count, 1), EOS), np.zeros((count, 1), np.float32)
-        while len(owners):
-            step = tokens.shape[1] - 1
-            prediction = advance(parents, tokens[:, -1])
-            sums, following = self._continuations(prediction, step, limits[owners] <= step)
-            sums += totals[:, -1:]
-            parents, columns = np.nonzero(sums > -np.inf)
-            order = np.lexsort((-sums[parents, columns], owners[parents]))
-            # Even if every row ends, twice the beam leaves a whole beam to go on with.
-            order = order[rank_in_group(owners[parents]) < 2 * self.beam]
-            parents, columns = parents[order], columns[order]
-            owners = owners[parents]
-            tokens = np.column_stack([tokens[parents], following[parents, columns]])
-            totals = np.column_stack([totals[parents], sums[parents, columns]])
+        # Numba is slow to import, and a short input may never need it.
+        from fairseq_lowres.models.decoding.hypotheses import Ended, Live, extend
 
-            ended = tokens[:, -1] == EOS
-            for row in np.flatnonzero(ended & (rank_in_group(owners) < self.beam)).tolist():
-                if counts[owner := owners[row]] < self.beam:
-                    counts[owner] += 1
-                    score = float(totals[row, -1]) / (step + 1) ** self.length_penalty
-                    # A view would keep its whole batch alive.
-                    own = tokens[row, 1:].copy(), totals[row, 1:].copy()
-                    found[owner].append(Hypothesis(score, *own))
-            live = np.flatnonzero(~ended & (counts[owners] < self.beam))
-            live = live[rank_in_group(owners[live]) < self.beam]
-            owners, parents = owners[live], parents[live]
-            tokens, totals = tokens[live], totals[live]
+        limits = np.array(list(map(self.limit, (sources != PAD).sum(1).tolist())))
+        advance = network.start(sources, len(sources) * self.beam)
+        live, ended = (
+            Live.begin(len(sources)),
+            Ended.none(len(sources), self.beam, limits.max() + 1),
+        )
+        while len(live.owners):
+            step = live.tokens.shape[1] - 1
+            prediction = advance(live.parents, live.tokens[:, -1])
+            live = extend(
+                live, ended, *self._continuations(prediction, step, limits[live.owners] <= step)
+            )
+        found = [
+            [
+                self._hypothesis(tokens[at, : lengths[at]], totals[at, : lengths[at]])
+                for at in range(count)
+            ]
+            for count, lengths, tokens, totals in zip(*ended, strict=True)
+        ]
         # Only a model whose training has diverged finds nothing.
         nothing = Hypothesis(-np.inf, np.array([EOS]), np.full(1, -np.inf, np.float32))
         return [sorted(some, key=lambda one: -one.score) or [nothing] for some in found]
+
+    def _hypothesis(self, tokens: Ints, totals: Floats) -> Hypothesis:
+        score = float(totals[-1]) / len(tokens) ** self.length_penalty
+        return Hypothesis(score, tokens.copy(), totals.copy())  # a view would keep its batch alive
 
     def _continuations(
         self, prediction: Prediction, step: int, full: np.ndarray

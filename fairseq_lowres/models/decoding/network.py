@@ -67,8 +67,3 @@ def batch_by_length(sizes: Sequence[tuple[int, int]], tokens: int) -> Iterator[l
 def batches_for(network: Network, sizes: Sequence[tuple[int, int]]) -> list[list[int]]:
     total = sum(length * rows for length, rows in sizes)
     return list(batch_by_length(sizes, network.batch_tokens(total)))
-
-
-def rank_in_group(groups: Ints) -> Ints:
-    """How many equal values stand before each one of a sorted array."""
-    return np.arange(len(groups)) - groups.searchsorted(groups)

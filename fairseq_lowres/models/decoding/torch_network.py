@@ -8,8 +8,8 @@ import torch
 from fairseq.models import BaseFairseqModel
 
 from fairseq_lowres.models.base import EncoderDecoder
+from fairseq_lowres.models.decoding.cpu_transformer import CpuTransformer
 from fairseq_lowres.models.decoding.network import PAD, Advance, Floats, Ints, Item, Network, Result
-from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer, laid_out_for_speed
 from fairseq_lowres.models.transformer import SmallTransformer
 
 BATCH_TOKENS = 10_000
@@ -17,7 +17,7 @@ BATCH_TOKENS = 10_000
 
 def as_network(model: BaseFairseqModel) -> Network:
     if isinstance(model, SmallTransformer) and next(model.parameters()).is_cpu:
-        return NumpyTransformer(laid_out_for_speed(transformer_arrays(model)))
+        return CpuTransformer(transformer_arrays(model))
     return TorchNetwork(model)
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,10 +15,13 @@ from fairseq_lowres.files import read_json
 from fairseq_lowres.models.decoding.beam import DEFAULT_BEAM, BeamSearch
 from fairseq_lowres.models.decoding.forced import score_targets
 from fairseq_lowres.models.decoding.network import EOS, UNK, Network
-from fairseq_lowres.models.decoding.numpy_transformer import NumpyTransformer, laid_out_for_speed
 from fairseq_lowres.systems.neural import ARRAYS_FILE, SYMBOLS_FILE
-from fairseq_lowres.systems.neural.compiled import CompiledSearch
 
+if TYPE_CHECKING:
+    from fairseq_lowres.systems.neural.ctranslate import CTranslateSearch
+
+# CTranslate2 is done with so many source tokens before our quicker search has started.
+SHORT_INPUT = 2000
 # Importing torch to ask for a GPU takes a second, so that is done only where a driver is loaded.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 
@@ -26,7 +30,7 @@ class Engine:
     """Sources are tokens as `Codec.encode` gives them. Targets are pieces, without an end mark."""
 
     def __init__(self, folder: Path, search: BeamSearch, cpu: bool, int8: bool) -> None:
-        self._folder, self._search, self._cpu = folder, search, cpu
+        self._folder, self._search, self._cpu, self._int8 = folder, search, cpu, int8
         symbols = read_json(folder / SYMBOLS_FILE)
         self._pieces = symbols["target"]
         words, self._piece_ids, *tags = (
@@ -36,16 +40,22 @@ class Engine:
         self._source_id = lru_cache(maxsize=2**16)(
             partial(pack_id, pieces=words, tags=tags, unknown=UNK)
         )
-        self._compiled = None
-        if cpu and (folder / ARRAYS_FILE).is_file():
-            sizes = [len(ids) for ids in (words, *tags)]
-            self._compiled = CompiledSearch(folder, sizes, int8)
+        self._table_sizes = [len(ids) for ids in (words, *tags)]
+        self._without_torch = cpu and (folder / ARRAYS_FILE).is_file()
+
+    @cached_property
+    def _ctranslate(self) -> "CTranslateSearch":
+        from fairseq_lowres.systems.neural.ctranslate import CTranslateSearch
+
+        return CTranslateSearch(self._folder, self._table_sizes, self._int8)
 
     @cached_property
     def _network(self) -> Network:
-        if self._compiled:
+        if self._without_torch:
+            from fairseq_lowres.models.decoding.cpu_transformer import CpuTransformer
+
             with np.load(self._folder / ARRAYS_FILE, allow_pickle=False) as arrays:
-                return NumpyTransformer(laid_out_for_speed(arrays))
+                return CpuTransformer(arrays)
         # Importing fairseq turns on debug logging for the whole program, unless it has a handler.
         guard = logging.NullHandler()
         logging.root.addHandler(guard)
@@ -59,8 +69,9 @@ class Engine:
         """Each source's translation. CTranslate2 starts at once, in threads of its own."""
         ids, search = self._source_ids(sources), self._search
         # CTranslate2 draws twice the beam from the vocabulary.
-        fits = 2 * search.beam <= len(self._pieces)
-        begun = self._compiled(search, ids) if self._compiled and fits else ()
+        able = self._without_torch and 2 * search.beam <= len(self._pieces)
+        wanted = self._int8 or sum(map(len, ids)) <= SHORT_INPUT
+        begun = self._ctranslate(search, ids) if able and wanted else ()
 
         def finish() -> Iterator[list[str]]:
             found = dict(begun)

@@ -7,13 +7,13 @@ import numpy as np
 from ctranslate2 import specs
 
 from fairseq_lowres.models.decoding.network import BOS, EOS, UNK
-from fairseq_lowres.models.decoding.numpy_transformer import NORM_EPSILON, Stack, add_positions
-from fairseq_lowres.systems.neural.compiled import POSITIONS
+from fairseq_lowres.models.decoding.weights import NORM_EPSILON, Stack
+from fairseq_lowres.systems.neural.ctranslate import POSITIONS
 
 
 def export(arrays: dict[str, np.ndarray], folder: Path) -> None:
     encoder, decoder = Stack(arrays, "encoder"), Stack(arrays, "decoder")
-    tables = _summed_tables(encoder)
+    tables = encoder.source_tables()
     spec = specs.TransformerSpec(
         specs.TransformerEncoderSpec(
             encoder.layers,
@@ -30,8 +30,8 @@ def export(arrays: dict[str, np.ndarray], folder: Path) -> None:
     spec.decoder.embeddings.weight = target = decoder.weights["embedding.weight"]
     spec.decoder.projection.weight = decoder.weights["output.weight"]
     spec.register_target_vocabulary(list(map(str, range(len(target)))))
-    _fill_stack(spec.encoder, encoder, tables[0].shape[1])
-    _fill_stack(spec.decoder, decoder, target.shape[1])
+    _fill_stack(spec.encoder, encoder)
+    _fill_stack(spec.decoder, decoder)
     config = spec.config
     config.bos_token, config.eos_token, config.unk_token = str(BOS), str(EOS), str(UNK)
     config.decoder_start_token, config.layer_norm_epsilon = str(EOS), NORM_EPSILON
@@ -40,16 +40,7 @@ def export(arrays: dict[str, np.ndarray], folder: Path) -> None:
     spec.save(str(folder))
 
 
-def _summed_tables(encoder: Stack) -> list[np.ndarray]:
-    """Projecting a concatenation is adding up its parts' projections."""
-    tables = encoder.source_tables()
-    if (projection := encoder.weights.get("embedding.projection.weight")) is None:
-        return tables
-    blocks = np.hsplit(projection, np.cumsum([table.shape[1] for table in tables[:-1]]))
-    return [table @ block.T for table, block in zip(tables, blocks, strict=True)]
-
-
-def _fill_stack(spec: Any, stack: Stack, width: int) -> None:
+def _fill_stack(spec: Any, stack: Stack) -> None:
     def fill_norm(norm: Any, name: str) -> None:
         norm.gamma, norm.beta = stack.weights[f"{name}.weight"], stack.weights[f"{name}.bias"]
 
@@ -59,8 +50,7 @@ def _fill_stack(spec: Any, stack: Stack, width: int) -> None:
             linear.weight = stack.weights[f"{name}.{part}.weight"]
             linear.bias = stack.weights[f"{name}.{part}.bias"]
 
-    nothing = np.zeros((POSITIONS, width), np.float32)
-    spec.position_encodings.encodings = add_positions(nothing, np.arange(POSITIONS))
+    spec.position_encodings.encodings = stack.encode_positions(np.arange(POSITIONS))
     if not stack.post_norm:
         fill_norm(spec.layer_norm, "norm")
     for at, layer in enumerate(spec.layer):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.ngrams import find_ngrams
 from fairseq_lowres.alignment.numbering import Array, Ragged, spread
 from fairseq_lowres.cores import usable_cores
+from fairseq_lowres.jit import compiled
 from fairseq_lowres.systems.smt.language_model import LanguageModel, score_rows
 from fairseq_lowres.systems.smt.phrase_table import ORIENTATIONS, SCORES, PhraseTable
 from fairseq_lowres.systems.smt.search import Choices, Search, best_paths, orientation_of, search

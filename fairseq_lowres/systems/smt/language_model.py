@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import build_slots, compiled, find, split
+from fairseq_lowres.alignment.hashing import build_slots, find, split
 from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.jit import compiled
 
 # They take the first three numbers of every vocabulary.
 SPECIAL_WORDS = ("<unk>", "<s>", "</s>")

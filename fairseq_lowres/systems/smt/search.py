@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled, slot_of
+from fairseq_lowres.alignment.hashing import slot_of
 from fairseq_lowres.alignment.numbering import Array, Ragged
 from fairseq_lowres.alignment.phrases import APART, MONOTONE, SWAPPED
+from fairseq_lowres.jit import compiled
 from fairseq_lowres.systems.smt.language_model import END, LanguageModel, advance, first_state
 
 MAX_DISTORTION = 12  # what fits in a hypothesis's key

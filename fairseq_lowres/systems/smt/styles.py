@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_lowres.alignment.hashing import compiled
 from fairseq_lowres.alignment.links import Bitext
 from fairseq_lowres.alignment.numbering import Array, Ragged
+from fairseq_lowres.jit import compiled
 
 SOURCE_SMOOTHING, TARGET_SMOOTHING = 1.0, 0.5
 # A neighbour's say falls by a factor of e over this many words.

@@ -1,4 +1,4 @@
-"""Beam search in CTranslate2, which finds what ours does and is quicker."""
+"""Beam search in CTranslate2, which finds what ours does, starts sooner and can use 8 bits."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -17,7 +17,7 @@ BATCH_TOKENS = 2000
 _FACTOR_SEPARATOR = "￨"
 
 
-class CompiledSearch:
+class CTranslateSearch:
     def __init__(self, folder: Path, table_sizes: Sequence[int], int8: bool) -> None:
         self._translator = ctranslate2.Translator(
             str(folder),

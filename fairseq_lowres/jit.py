@@ -1,0 +1,21 @@
+"""Loops compiled by Numba. Machine code is kept on disk, and threads may run it side by side."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from numba import njit
+
+# Vector instructions take sums in any order. NaN and infinity keep their meaning.
+ANY_ORDER = ("reassoc", "contract", "nsz")
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    dispatcher = njit(nogil=True, **options)(function)
+    with suppress(RuntimeError):  # with no folder to write in, every run compiles
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+vectorized = partial(compiled, error_model="numpy", fastmath=set(ANY_ORDER))
