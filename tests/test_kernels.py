@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from fairseq_lowres.models.decoding import kernels
-from fairseq_lowres.models.decoding.kernels import Linear, Norm, Sublayer
+from fairseq_lowres.models.decoding import softmax
+from fairseq_lowres.models.decoding.layers import Norm, Sublayer, feed_forward
+from fairseq_lowres.models.decoding.network import EOS
+from fairseq_lowres.models.decoding.products import Linear, apply
 
 
 def normal(*shape):
@@ -19,7 +21,7 @@ def normal(*shape):
 @pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (30, 63), (64, 64), (17, 130)])
 def test_a_product_of_any_shape_is_numpys(rows, inputs, outputs):
     weight, bias, states = normal(outputs, inputs), normal(outputs), normal(rows, inputs)
-    result = kernels.apply(Linear.pack(weight, bias, filling=-np.inf), states)
+    result = apply(Linear.pack(weight, bias, filling=-np.inf), states)
     np.testing.assert_allclose(result[:, :outputs], states @ weight.T + bias, atol=1e-4)
     assert (result[:, outputs:] == -np.inf).all()
 
@@ -29,17 +31,18 @@ def test_log_probabilities_are_right_however_far_apart_the_logits_are(spread):
     logits = spread * normal(20, 333)
     logits[:, -5:] = -np.inf
     expected = log_softmax(logits.astype(float), axis=1)
-    kernels.log_softmax(logits)
+    softmax.log_softmax(logits)
     np.testing.assert_allclose(logits, expected, rtol=1e-6, atol=1e-6 * max(spread, 1))
 
 
 @pytest.mark.parametrize("count", [1, 5, 40, 45])
-def test_the_largest_values_come_with_their_columns(count):
-    logits = normal(9, 40)
-    values, columns = kernels.largest(logits, count)
-    assert (columns[:, :40] == (-logits).argsort()[:, :count]).all()
-    assert (values[:, :40] == np.take_along_axis(logits, columns[:, :40], 1)).all()
-    assert (values[:, 40:] == -np.inf).all()
+def test_the_end_mark_comes_first_and_then_the_likeliest_pieces(count):
+    log_probs = normal(9, EOS + 1 + 40)
+    values, tokens = softmax.likeliest(log_probs, count)
+    assert (tokens[:, 0] == EOS).all()
+    assert (tokens[:, 1:41] == EOS + 1 + (-log_probs[:, EOS + 1 :]).argsort()[:, :count]).all()
+    assert (values[:, :41] == np.take_along_axis(log_probs, tokens[:, :41], 1)).all()
+    assert (values[:, 41:] == -np.inf).all()
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ def test_weights_that_do_not_fit_each_other_are_not_read_out_of_bounds(gain, bia
     linears = (Linear.pack(normal(8, inputs), normal(8)) for inputs in (inward, outward))
     sublayer = Sublayer(Norm(normal(gain), normal(bias)), *linears, False, 1)
     with pytest.raises(AssertionError):
-        kernels.feed_forward(sublayer, normal(3, 8))
+        feed_forward(sublayer, normal(3, 8))
 
 
 def run_the_products_with(**environment):

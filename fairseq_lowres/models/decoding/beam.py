@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_lowres.models.decoding.network import (
-    BOS,
     EOS,
     PAD,
     Floats,
     Ids,
     Ints,
     Network,
-    Prediction,
     batches_for,
     left_padded,
 )
@@ -59,39 +57,19 @@ class BeamSearch:
 
         limits = np.array(list(map(self.limit, (sources != PAD).sum(1).tolist())))
         advance = network.start(sources, len(sources) * self.beam)
-        live, ended = (
-            Live.begin(len(sources)),
-            Ended.none(len(sources), self.beam, limits.max() + 1),
-        )
+        live, ended = Live.begin(len(sources)), Ended.none(limits, self.beam)
         while len(live.owners):
-            step = live.tokens.shape[1] - 1
-            prediction = advance(live.parents, live.tokens[:, -1])
-            live = extend(
-                live, ended, *self._continuations(prediction, step, limits[live.owners] <= step)
-            )
+            continuations = advance(live.parents, live.tokens[:, -1]).best(self.beam)
+            live = extend(live, ended, *continuations, self.min_length, limits)
         found = [
-            [
-                self._hypothesis(tokens[at, : lengths[at]], totals[at, : lengths[at]])
-                for at in range(count)
-            ]
+            list(map(self._hypothesis, lengths[:count], tokens, totals))
             for count, lengths, tokens, totals in zip(*ended, strict=True)
         ]
         # Only a model whose training has diverged finds nothing.
         nothing = Hypothesis(-np.inf, np.array([EOS]), np.full(1, -np.inf, np.float32))
         return [sorted(some, key=lambda one: -one.score) or [nothing] for some in found]
 
-    def _hypothesis(self, tokens: Ints, totals: Floats) -> Hypothesis:
-        score = float(totals[-1]) / len(tokens) ** self.length_penalty
-        return Hypothesis(score, tokens.copy(), totals.copy())  # a view would keep its batch alive
-
-    def _continuations(
-        self, prediction: Prediction, step: int, full: np.ndarray
-    ) -> tuple[Floats, Ints]:
-        """Each row's likeliest tokens, with minus infinity for those that it may not take."""
-        log_probs, tokens = prediction.best(self.beam + len((BOS, PAD, EOS)))
-        first_allowed = EOS + 1 if step < self.min_length else EOS
-        log_probs[(tokens < first_allowed) | full[:, None]] = -np.inf
-        if len(rows := np.flatnonzero(full)):
-            tokens[rows, 0] = EOS
-            log_probs[rows, 0] = prediction.of(rows, tokens[rows, 0])
-        return log_probs, tokens
+    def _hypothesis(self, length: int, tokens: Ints, totals: Floats) -> Hypothesis:
+        score = float(totals[length - 1]) / int(length) ** self.length_penalty
+        # A view would keep its whole batch alive.
+        return Hypothesis(score, tokens[:length].copy(), totals[:length].copy())

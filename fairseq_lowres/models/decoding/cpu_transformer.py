@@ -11,10 +11,12 @@ from functools import lru_cache
 import numpy as np
 
 from fairseq_lowres.cores import usable_cores
-from fairseq_lowres.models.decoding import kernels
-from fairseq_lowres.models.decoding.kernels import Linear, Norm, Sublayer
-from fairseq_lowres.models.decoding.lanes import CACHE_LINE, aligned
+from fairseq_lowres.models.decoding import layers
+from fairseq_lowres.models.decoding.lanes import LINE, aligned
+from fairseq_lowres.models.decoding.layers import DecoderLayer, Memory, Norm, Sublayer
 from fairseq_lowres.models.decoding.network import PAD, Advance, Floats, Ints, Item, Result
+from fairseq_lowres.models.decoding.products import Linear, apply, apply_into
+from fairseq_lowres.models.decoding.softmax import likeliest, log_softmax
 from fairseq_lowres.models.decoding.weights import Stack
 
 # A batch's keys and values should stay in the cache, but wider weights need more rows to be worth
@@ -27,15 +29,13 @@ class _Side:
 
     def __init__(self, stack: Stack) -> None:
         self._stack, self._weights = stack, stack.weights
-        self.layers = range(stack.layers)
-        self.attention = [
-            self._attention(f"attention.{at}", "query_key_value") for at in self.layers
-        ]
-        self.feed_forward = [self._feed_forward(f"feed_forward.{at}") for at in self.layers]
+        depths = range(stack.layers)
+        self.attention = [self._attention(f"attention.{at}", "query_key_value") for at in depths]
+        self.feed_forward = [self._feed_forward(f"feed_forward.{at}") for at in depths]
         self._last_norm = None if stack.post_norm else self._norm("norm")
 
     def finish(self, states: Floats) -> Floats:
-        return kernels.normalize(self._last_norm, states) if self._last_norm else states
+        return layers.normalize(self._last_norm, states) if self._last_norm else states
 
     def _pair(self, name: str) -> tuple[Floats, Floats]:
         return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
@@ -65,7 +65,7 @@ class _Side:
 
     def _pad_heads(self, rows: Floats) -> Floats:
         size, columns = self._stack.width // self._stack.heads, rows.shape[1]
-        padding = (0, 0), (0, -size % CACHE_LINE), (0, 0)
+        padding = (0, 0), (0, -size % LINE), (0, 0)
         return np.pad(rows.reshape(-1, size, columns), padding).reshape(-1, columns)
 
 
@@ -84,18 +84,19 @@ class _Encoder(_Side):
         for table in self._tables:
             ids, own = np.divmod(ids, len(table))
             states += table[own]
-        memory = aligned(len(ids), self.attention[0].inward.columns)
+        memory = Memory(aligned(1, len(ids), self.attention[0].inward.columns), seen, owners)
         for attention, feed_forward in zip(self.attention, self.feed_forward, strict=True):
-            states = kernels.self_attention(attention, states, memory, 0, seen, owners)
-            states = kernels.feed_forward(feed_forward, states)
+            states = layers.self_attention(attention, states, memory, 0, 0)
+            states = layers.feed_forward(feed_forward, states)
         return self.finish(states), seen
 
 
 class _Decoder(_Side):
     def __init__(self, stack: Stack) -> None:
         super().__init__(stack)
-        names = [f"source_attention.{at}" for at in self.layers]
-        self.source_attention = [self._attention(name, "query") for name in names]
+        names = [f"source_attention.{at}" for at in range(stack.layers)]
+        source_attention = [self._attention(name, "query") for name in names]
+        self.layers = tuple(map(DecoderLayer, self.attention, source_attention, self.feed_forward))
         self.remembering = [self._into_heads(*self._pair(f"{name}.key_value")) for name in names]
         self.table = stack.weights["embedding.weight"] * stack.width**0.5
         self.position = lru_cache(2**12)(lambda time: stack.encode_positions(np.array(time)))
@@ -126,21 +127,21 @@ class CpuTransformer:
 class _Prediction:
     def __init__(self, logits: Floats) -> None:
         self._log_probs = logits
-        kernels.log_softmax(logits)
+        log_softmax(logits)
 
     def of(self, rows: Ints, tokens: Ints) -> Floats:
         return self._log_probs[rows, tokens]
 
     def best(self, count: int) -> tuple[Floats, Ints]:
-        return kernels.largest(self._log_probs, count)
+        return likeliest(self._log_probs, count)
 
 
 class _Decoding:
     def __init__(self, decoder: _Decoder, source: Floats, source_rows: Ints, rows: int) -> None:
         self._decoder, self._source_rows = decoder, source_rows
-        self._sources = [aligned(len(source), linear.columns) for linear in decoder.remembering]
-        for memory, linear in zip(self._sources, decoder.remembering, strict=True):
-            kernels.apply_into(memory, linear, source)
+        self._source = aligned(len(decoder.layers), len(source), decoder.remembering[0].columns)
+        for rows_of_layer, linear in zip(self._source, decoder.remembering, strict=True):
+            apply_into(rows_of_layer, linear, source)
         self._past, self._written = self._room(2 * rows * source_rows.shape[1]), 0
         # Each row's sentence, and the rows of `_past` that its prefix wrote.
         self._owners, self._prefixes = np.arange(len(source_rows)), source_rows[:, :0]
@@ -158,12 +159,7 @@ class _Decoding:
         states = decoder.table[tokens] + decoder.position(self._prefixes.shape[1])
         self._owners = self._owners[parents]
         self._prefixes = np.concatenate([self._prefixes[parents], first + rows[:, None]], axis=1)
-        for at, source in enumerate(self._sources):
-            states = kernels.self_attention(
-                decoder.attention[at], states, self._past[at], first, self._prefixes, rows
-            )
-            states = kernels.source_attention(
-                decoder.source_attention[at], states, source, self._source_rows, self._owners
-            )
-            states = kernels.feed_forward(decoder.feed_forward[at], states)
-        return _Prediction(kernels.apply(decoder.output, decoder.finish(states)))
+        past = Memory(self._past, self._prefixes, rows)
+        source = Memory(self._source, self._source_rows, self._owners)
+        states = layers.decode(decoder.layers, states, past, first, source)
+        return _Prediction(apply(decoder.output, decoder.finish(states)))

@@ -31,16 +31,23 @@ class Ended(NamedTuple):
     totals: Floats
 
     @classmethod
-    def none(cls, sentences: int, beam: int, longest: int) -> "Ended":
-        shape = sentences, beam, longest
-        counts, lengths = np.zeros(sentences, np.int64), np.empty(shape[:2], np.int64)
+    def none(cls, limits: Ints, beam: int) -> "Ended":
+        shape = len(limits), beam, limits.max() + 1
+        counts, lengths = np.zeros_like(limits), np.empty(shape[:2], np.int64)
         return cls(counts, lengths, np.empty(shape, np.int64), np.empty(shape, np.float32))
 
 
 @compiled
-def extend(live: Live, ended: Ended, log_probs: Floats, following: Ints) -> Live:
-    """Each row may take those of its `following` tokens whose log-probability is finite."""
+def extend(
+    live: Live, ended: Ended, log_probs: Floats, following: Ints, shortest: int, limits: Ints
+) -> Live:
+    """From what `Prediction.best` gives. The two bounds count the tokens before the end mark."""
     beam, (rows, time) = ended.lengths.shape[1], live.tokens.shape
+    for row in range(rows):
+        if time > limits[live.owners[row]]:
+            log_probs[row, 1:] = -np.inf
+        elif time <= shortest:
+            log_probs[row, 0] = -np.inf
     room = min(rows, len(ended.counts)) * beam
     owners, parents = np.empty(room, np.int64), np.empty(room, np.int64)
     tokens, totals = np.empty((room, time + 1), np.int64), np.empty((room, time + 1), np.float32)

@@ -20,7 +20,7 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = llvmlite.binding.get_host_cpu_features().flatten()
 
-CACHE_LINE = 16
+LINE = 16  # the floats in a cache line
 # The widest vector of which seven fit in the registers.
 WIDE = 64 if "+avx512f" in _FEATURES else 16
 
@@ -37,8 +37,8 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 def aligned(*shape: int) -> Floats:
     """An empty array that starts on a cache line: a vector across two takes two loads."""
     size = int(np.prod(shape))
-    room = np.empty(size + CACHE_LINE, np.float32)
-    return room[-room.ctypes.data // room.itemsize % CACHE_LINE :][:size].reshape(shape)
+    room = np.empty(size + LINE, np.float32)
+    return room[-room.ctypes.data // room.itemsize % LINE :][:size].reshape(shape)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:

@@ -22,7 +22,7 @@ class Prediction(Protocol):
     def of(self, rows: Ints, tokens: Ints) -> Floats: ...
 
     def best(self, count: int) -> tuple[Floats, Ints]:
-        """Up to `count` for each row, in any order, and their tokens."""
+        """For each row, the end mark's and then its `count` likeliest pieces', and their tokens."""
         ...
 
 

@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 import torch
 from fairseq.models import BaseFairseqModel
+from torch.nn.functional import pad
 
 from fairseq_lowres.models.base import EncoderDecoder
 from fairseq_lowres.models.decoding.cpu_transformer import CpuTransformer
-from fairseq_lowres.models.decoding.network import PAD, Advance, Floats, Ints, Item, Network, Result
+from fairseq_lowres.models.decoding.network import (
+    EOS,
+    PAD,
+    Advance,
+    Floats,
+    Ints,
+    Item,
+    Network,
+    Result,
+)
 from fairseq_lowres.models.transformer import SmallTransformer
 
 BATCH_TOKENS = 10_000
@@ -37,8 +47,10 @@ class _Prediction:
         return self._log_probs[rows, tokens].cpu().numpy()
 
     def best(self, count: int) -> tuple[Floats, Ints]:
-        best = self._log_probs.topk(min(count, self._log_probs.size(1)), sorted=False)
-        return best.values.cpu().numpy(), best.indices.cpu().numpy()
+        pieces = self._log_probs[:, EOS + 1 :]
+        best = pieces.topk(min(count, pieces.size(1)), sorted=False).indices
+        tokens = pad(best + EOS + 1, (1, 0), value=EOS)
+        return self._log_probs.gather(1, tokens).cpu().numpy(), tokens.cpu().numpy()
 
 
 class TorchNetwork:
