@@ -9,7 +9,7 @@ from fairseq_lowres.data.dictionary import load_dictionary
 from fairseq_lowres.data.sampling import FlatSentences
 from fairseq_lowres.data.splicing import FRAGMENTS_FILE, splice
 from fairseq_lowres.encoding.loops import without_loops
-from fairseq_lowres.systems.best.tuning import choose_system
+from fairseq_lowres.systems.best.contest import choose_system
 from fairseq_lowres.systems.smt.decoder import COLUMN, one_for_one
 from fairseq_lowres.systems.smt.drafts import follow_drafts
 from fairseq_lowres.systems.smt.model import Vocabulary

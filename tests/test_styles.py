@@ -89,7 +89,7 @@ def test_neighbours_that_do_not_belong_together_are_ignored(model):
 def test_the_network_writes_in_the_style_it_is_told_and_fairseq_still_reads_it(
     corpus, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("fairseq_lowres.systems.best.tuning.choose_system", lambda _: "combined")
+    monkeypatch.setattr("fairseq_lowres.systems.best.contest.choose_system", lambda _: "combined")
     model = tmp_path / "model"
     lowres("train", *corpus, "--out", model, "--", *tiny(), "--max-update", 500)
     assert json.loads((model / "manifest.json").read_bytes())["parts"] == [
@@ -102,7 +102,7 @@ def test_the_network_writes_in_the_style_it_is_told_and_fairseq_still_reads_it(
     ((plain, _),) = pairs_of(0, 1, chance, topics=0)
     for style in (0, 1):
         lines = [*(line for line, _ in pairs_of(style, 12, chance)), plain]
-        draft = translator.system.drafts(list(map(untagged, lines)))[-1]
+        draft = translator.system.drafts(list(map(untagged, lines))).texts[-1]
         assert {word[-2:] for word in draft.split()} == {ENDINGS[style]}
         assert translator.translate(lines)[-1] == translated(plain, style)
     stock = model, "--path", model / "model.pt", "--input", write(tmp_path / "input", lines[:1])

@@ -1,6 +1,8 @@
 import json
+import os
 from collections import Counter
 
+import pycrfsuite
 import pytest
 from helpers import (
     corpus_options,
@@ -130,6 +132,18 @@ def test_the_tagger_beats_the_baseline_by_context_and_endings(tmp_path):
     assert (scores["words"], scores["accuracy"], scores["unseen_words"]) == (4, 100, 1)
     assert scores["most_frequent_tag"] == 75
     assert "100.0%  accuracy" in lowres("tag", "eval", tmp_path / "tagger", test).out
+
+
+@pytest.mark.parametrize("room", [0, 3000])
+def test_a_tagger_that_a_full_disk_cut_off_is_refused(tmp_path, monkeypatch, room):
+    class CutOff(pycrfsuite.Trainer):
+        def train(self, path):
+            super().train(path)
+            os.truncate(path, room)
+
+    monkeypatch.setattr(pycrfsuite, "Trainer", CutOff)
+    treebank = write(tmp_path / "a", ["D|the N|run", "P|we V|run"] * 5)
+    assert "is full" in refusal("tag", "train", treebank, "--out", tmp_path / "tagger")
 
 
 def test_words_left_untagged_teach_no_tag(tmp_path):

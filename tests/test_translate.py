@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from itertools import islice, product
 
 import pytest
 import torch
@@ -24,6 +25,7 @@ from helpers import (
 import fairseq_lowres
 from fairseq_lowres.corpus.records import shared_word
 from fairseq_lowres.encoding.translating import CHUNK_LINES
+from fairseq_lowres.systems.neural.engine import SHORT_INPUT
 
 SENTENCE, TRANSLATION = "ರಾಮನು ಇಂದು ಕಾಡಿಗೆ ಹೋಗುತ್ತಾನೆ", "ರಾಮೆ ಇನಿ ಕಾಡ್\u200cಗ್ ಪೋಪೆ"
 
@@ -156,6 +158,15 @@ def test_a_full_disk_is_named_and_leaves_the_files_as_they_were(trained, tmp_pat
     assert (list(tmp_path.iterdir()), read(output)) == ([output], ["earlier"])
 
 
+@pytest.mark.skipif(
+    not os.access("/dev/full", os.W_OK), reason="needs a device that is always full"
+)
+def test_a_full_device_is_named(trained, tmp_path):
+    source = write(tmp_path / "input", [SENTENCE])
+    message = refusal("translate", trained.model, "-i", source, "-o", "/dev/full")
+    assert "/dev/full: " in message and "make room" in message
+
+
 def test_files_may_be_gzipped_or_pipes(trained, tmp_path):
     (tmp_path / "input.gz").write_bytes(gzip.compress(SENTENCE.encode()))
     os.mkfifo(tmp_path / "pipe")
@@ -165,11 +176,17 @@ def test_files_may_be_gzipped_or_pipes(trained, tmp_path):
         assert pipe.read() == (tmp_path / "file").read_bytes() == f"{TRANSLATION}\n".encode()
 
 
-def test_a_moved_model_works_without_torch_and_leaves_logging_alone(trained, tmp_path):
+@pytest.mark.parametrize(("others", "unused"), [(0, "numba"), (SHORT_INPUT, "ctranslate2")])
+def test_a_moved_model_works_without_torch_and_leaves_logging_alone(
+    trained, tmp_path, others, unused
+):
     shutil.copytree(trained.model, tmp_path / "moved")
+    words = SENTENCE.split()
+    write(tmp_path / "input", [SENTENCE, *map(" ".join, islice(product(words, repeat=6), others))])
     program = (
-        "import sys; sys.modules['torch'] = None; import fairseq_lowres, logging; "
-        f"print(*fairseq_lowres.load('moved').translate([{SENTENCE!r}]), logging.root.handlers)"
+        f"import sys; sys.modules['torch'] = sys.modules[{unused!r}] = None; "
+        "import fairseq_lowres, logging; lines = open('input', encoding='utf-8'); "
+        "print(fairseq_lowres.load('moved').translate(lines)[0], logging.root.handlers)"
     )
     done = subprocess.run(
         [sys.executable, "-c", program],

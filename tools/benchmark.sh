@@ -37,6 +37,9 @@ for system in neural best smt rules; do
   lowres train "${corpus[@]}" --factors none --system $system --out "$OUT/$system" >&2
   lowres translate "$OUT/$system" -i "$DATA/test.$SRC" -o "$OUT/$system.txt"
 done
+factor=classes
+[ ! -e "$DATA/train.pos" ] || factor=pos
+lowres train "${corpus[@]}" --factors $factor --system neural --out "$OUT/factored" >&2
 # Scoring is timed on the test set repeated to 13,500 lines, numbered so that no cache helps.
 repeat() {
   awk '{ line[NR] = $0 } END { for (i = 0; i < 13500; i++) print line[i % NR + 1], i }' "$1" >"$OUT/$2.long"
@@ -47,7 +50,7 @@ repeat "$OUT/data/text/test.$TGT" reference
 awk '{ print "part" NR % 4 }' "$OUT/source.long" >"$OUT/domain.long"
 
 section "Neural translation" translating "$OUT/neural" "$OUT/data" \
-  "$OUT/stock/checkpoint_last.pt" "$OUT/stock-data" --others "$OUT/best"
+  "$OUT/stock/checkpoint_last.pt" "$OUT/stock-data" --factored "$OUT/factored" --others "$OUT/best"
 section "Architectures" architectures "$OUT/data" --updates 8 --sentences 250 ${OPENNMT:+--opennmt "$OPENNMT"}
 section "Rules and SMT" systems "$SRC" "$TGT" "$DATA"
 section "Scoring" scoring --lang "$TGT" --ref "$OUT/reference.long" --source "$OUT/source.long" \

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--int8",
         action="store_true",
-        help="a Transformer in 8 bits on the CPU: faster, a little worse",
+        help="a Transformer in 8 bits on the CPU: a little worse, and faster if it is large",
     )
     parser.add_argument(
         "--no-context",

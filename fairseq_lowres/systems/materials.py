@@ -9,7 +9,6 @@ import numpy as np
 
 from fairseq_lowres.alignment.links import Bitext
 from fairseq_lowres.alignment.numbering import Array
-from fairseq_lowres.alignment.styles import find_styles
 from fairseq_lowres.corpus.dictionaries import read_dictionary
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.corpus.records import Pair, shared_word, text_of
@@ -77,6 +76,8 @@ class Materials:
     @cached_property
     def styles(self) -> Array:
         """Of each training pair. A word list has none."""
+        from fairseq_lowres.alignment.styles import find_styles  # SciPy is slow to import
+
         text, links = self.evidence.text, self.evidence.links
         rows = np.arange(len(self._corpus.train))
         own = Bitext(text.source.select(rows), text.target.select(rows), text.words)

@@ -3,21 +3,20 @@
 import logging
 import shutil
 import time
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.folders import MODEL_KIND, OutputFolder
 from fairseq_lowres.preparation.loading import LoadedCorpus
 from fairseq_lowres.preparation.settings import DataSettings, describe_request
-from fairseq_lowres.systems import open_system
 from fairseq_lowres.systems.materials import Materials
 from fairseq_lowres.systems.settings import TrainingSettings
 
 if TYPE_CHECKING:
+    from fairseq_lowres.systems.best.contest import Contest
     from fairseq_lowres.systems.smt.system import Smt
 
 logger = logging.getLogger(__name__)
@@ -49,12 +48,6 @@ def train(
     logger.info("wrote %s", out)
 
 
-class _Candidate(NamedTuple):
-    folder: Path
-    parts: list[str]
-    details: dict[str, Any]  # for the manifest
-
-
 class _Run:
     """A method for each system, which fills a folder and returns what its manifest should say."""
 
@@ -64,7 +57,6 @@ class _Run:
         self._materials, self._settings, self._folder = materials, settings, folder
         self._seconds = 60 * (settings.minutes or BEST_MINUTES)
         self._deadline = started + self._seconds
-        self._scoring_seconds = 0.0  # of the last system, on valid
 
     def rules(self, stage: Path) -> dict[str, Any]:
         from fairseq_lowres.systems.rules.training import train_rules
@@ -95,56 +87,47 @@ class _Run:
         return train_neural(corpus, self._settings, deadline, self._folder, stage)
 
     def best(self, stage: Path) -> dict[str, Any]:
-        from fairseq_lowres.systems.best.tuning import choose_system
-
-        candidates, scores = {}, {}
-        for name, candidate in self._candidates():
-            start = time.monotonic()
-            scores[name] = self._materials.valid.score(open_system(*candidate[:2]))
-            candidates[name], self._scoring_seconds = candidate, time.monotonic() - start
-            logger.info("%s: valid BLEU %.2f, chrF %.2f", name, *scores[name])
-        place, parts, details = candidates[choose_system(scores)]
-        logger.info("using %s", " and ".join(parts))
-        for entry in place.iterdir():
-            entry.replace(stage / entry.name)
-        valid = {name: {"bleu": bleu, "chrf": chrf} for name, (bleu, chrf) in scores.items()}
-        return details | {"parts": parts, "valid": valid}
-
-    def _candidates(self) -> Iterator[tuple[str, _Candidate]]:
-        from fairseq_lowres.systems.best.tuning import add_styles, combine
-        from fairseq_lowres.systems.neural.engine import open_engine
+        from fairseq_lowres.systems.best.contest import Contest
+        from fairseq_lowres.systems.best.tuning import add_styles
 
         materials, scratch = self._materials, self._folder.scratch
+        contest = Contest(materials.valid)
         for name in ("rules", "smt"):
             place = scratch(name)
-            yield name, _Candidate(place, [name], getattr(self, name)(place))
+            seconds = contest.enter(name, place, [name], getattr(self, name)(place))
         smt, parts = self._smt, ["smt"]
         if materials.styles.any():
             logger.info("the corpus is written in %d styles", materials.styles.max() + 1)
             smt, parts, place = add_styles(smt, materials), ["smt", "styles"], scratch("styled")
             materials.codec.save(place)
             smt.save(place)
-            yield "smt with styles", _Candidate(place, parts, {})
+            seconds = contest.enter("smt with styles", place, parts, {})
 
-        deadline = self._deadline - COMBINING_SHARE * self._seconds
-        deadline -= NEURAL_SCORING_RATIO * self._scoring_seconds
+        deadline = self._deadline - COMBINING_SHARE * self._seconds - NEURAL_SCORING_RATIO * seconds
         if deadline - time.monotonic() < MIN_NEURAL_SECONDS and not self._folder.holds_progress():
             logger.info("no time is left for a neural system")
-            return
-        # fairseq's own architectures take no factors.
-        ours = self._settings.arch.startswith("lowres_")
-        corpus, neural = (
-            materials.with_styles() if ours else materials.with_dictionary,
-            scratch("neural"),
-        )
+        else:
+            self._enter_network(contest, smt, place, parts, deadline)
+        return contest.move_winner(stage)
+
+    def _enter_network(
+        self, contest: "Contest", smt: "Smt", place: Path, parts: list[str], deadline: float
+    ) -> None:
+        """Alone, and combined with `smt`, which is saved in `place`."""
+        from fairseq_lowres.systems.best.tuning import combine
+        from fairseq_lowres.systems.neural.engine import open_engine
+
+        materials, neural = self._materials, self._folder.scratch("neural")
+        ours = self._settings.arch.startswith("lowres_")  # fairseq's own take no factors
+        corpus = materials.with_styles() if ours else materials.with_dictionary
         details = self._network(corpus, deadline, neural)
-        yield "neural", _Candidate(neural, ["neural"], details)
+        contest.enter("neural", neural, ["neural"], details)
 
         codec = Codec.load(neural)
         tuning = materials.valid.for_tuning(codec)
         if tuning.is_large_enough:
-            combined = scratch("combined")
+            combined = self._folder.scratch("combined")
             for path in (*place.iterdir(), *neural.iterdir()):  # the network's codec serves both
                 shutil.copyfile(path, combined / path.name)
             combine(codec, open_engine(neural, codec), smt, tuning).save(combined)
-            yield "combined", _Candidate(combined, [*parts, "neural"], details)
+            contest.enter("combined", combined, [*parts, "neural"], details)

@@ -24,6 +24,19 @@ SIZES = {
     "lowres_rnn": {"encoder_type": "rnn"},  # these two are its defaults
     "lowres_brnn": {"encoder_type": "brnn"},
 }
+TRAINING: dict[str, object] = {
+    "batch_type": "tokens",
+    "batch_size": 1024,
+    "bucket_size": 8192,
+    "num_workers": 0,
+    "optim": "adam",
+    "learning_rate": 1e-4,
+    "label_smoothing": 0.1,
+    "max_grad_norm": 1,
+    "share_embeddings": True,
+    "share_decoder_embeddings": True,
+}
+DECODING = {"beam_size": 5, "batch_size": 250, "max_length_ratio": 0, "report_time": True}
 
 
 def measure_opennmt(
@@ -52,41 +65,13 @@ def measure_opennmt(
             "share_vocab": True,
         }
         run("build_vocab", corpus | {"n_sample": -1})
-        training = {
-            "batch_type": "tokens",
-            "batch_size": 1024,
-            "bucket_size": 8192,
-            "num_workers": 0,
-        }
-        training |= {
-            "optim": "adam",
-            "learning_rate": 1e-4,
-            "label_smoothing": 0.1,
-            "max_grad_norm": 1,
-        }
-        training |= {
-            "train_steps": 2 * updates,
-            "report_every": updates,
-            "save_model": f"{work}/model",
-        }
-        tied = {"share_embeddings": True, "share_decoder_embeddings": True}
-        trained = re.findall(
-            r"/ *(\d+) tok/s", run("train", corpus | training | tied | SIZES[arch])
-        )
+        steps = {"train_steps": 2 * updates, "report_every": updates, "save_model": f"{work}/model"}
+        training_log = run("train", corpus | TRAINING | steps | SIZES[arch])
 
         lines = sorted(read_lines(source), key=lambda line: len(line.split()))
         write_lines(work / "input", lines[(len(lines) - sentences) // 2 :][:sentences])
-        decoding = {"model": [f"{work}/model_step_{2 * updates}.pt"], "src": f"{work}/input"}
-        decoding |= {
-            "output": f"{work}/output",
-            "beam_size": 5,
-            "batch_size": 250,
-            "report_time": True,
-        }
-        log = run(
-            "translate",
-            decoding | {"min_length": length, "max_length": length, "max_length_ratio": 0},
-        )
-    return float(trained[-1]), sentences / float(
-        re.findall(r"Total translation time \(s\): ([\d.]+)", log)[0]
-    )
+        files = {"model": [f"{work}/model_step_{2 * updates}.pt"], "src": f"{work}/input"}
+        output = {"output": f"{work}/output", "min_length": length, "max_length": length}
+        decoding_log = run("translate", DECODING | files | output)
+    seconds = re.findall(r"Total translation time \(s\): ([\d.]+)", decoding_log)[0]
+    return float(re.findall(r"/ *(\d+) tok/s", training_log)[-1]), sentences / float(seconds)

@@ -91,7 +91,12 @@ class Bench:
         return corpus_chrf(lines[: len(self.references)], [self.references]).score
 
     def long(self, title: str, *command: object) -> Row:
-        lines = max(self.args.lines, len(self.sources))
+        return self.row(max(self.args.lines, len(self.sources)), title, *command)
+
+    def short(self, title: str, *command: object) -> Row:
+        return self.row(len(self.sources), f"{title}, the test set alone", *command)
+
+    def row(self, lines: int, title: str, *command: object) -> Row:
         run = self.run(*command, self.input(lines))
         return Row(title, lines / run.seconds, self.chrf(read_lines(self.output)), run.megabytes)
 
@@ -122,6 +127,8 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
     converted = bench.work / "converted"
     bench.run("-c", CONVERT, args.stock_checkpoint, args.stock_data, converted)
     peer = "-c", CTRANSLATE2, converted, args.stock_data / "source.spm", usable_cores()
+    for model in args.model, *args.factored, *args.others:  # loops are compiled at their first use
+        bench.short("", *translate(model))
     print_table(
         bench.long("Stock model, CTranslate2 int8", *peer),
         bench.long("`lowres translate`", *translate(args.model)),
@@ -130,6 +137,14 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
             for options in args.also
         ),
         bench.long("`load(MODEL).translate(...)`", "-c", PYTHON, args.model),
+        *(
+            bench.long(f"`lowres translate {model.name}`", *translate(model))
+            for model in args.factored
+        ),
+    )
+    print_table(
+        bench.short("Stock model, CTranslate2 int8", *peer),
+        bench.short("`lowres translate`", *translate(args.model)),
     )
     task = "--task", "factored_translation", "--beam", 5
     print_table(
@@ -158,6 +173,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="BIN", help="what MODEL was trained on")
     parser.add_argument("stock_checkpoint", type=Path, metavar="STOCK_CHECKPOINT")
     parser.add_argument("stock_data", type=Path, metavar="STOCK_BIN", help="from `lowres prepare`")
+    parser.add_argument("--factored", type=Path, nargs="+", default=[], metavar="MODEL")
     parser.add_argument("--others", type=Path, nargs="+", default=[], metavar="MODEL")
     parser.add_argument("--also", nargs="*", default=["--beam 5", "--int8"], metavar="OPTIONS")
     parser.add_argument("--lines", type=int, default=10_000, help="of the long input")

@@ -42,6 +42,7 @@ def aligned(*shape: int) -> Floats:
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:
+    assert kind.layout == "C" and kind.dtype == types.float32
     first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
     return builder.bitcast(first, vector.as_pointer())
 

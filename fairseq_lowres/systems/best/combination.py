@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,11 @@ _RECONSIDERED = ("words", "letters", "language", "drafted", "style")
 FEATURES = ["search", "network", "pieces", "draft_itself", *_RECONSIDERED]
 
 
+class Drafts(NamedTuple):
+    sources: list[list[str]]  # as the network read them
+    texts: list[str]
+
+
 @dataclass
 class Combination:
     codec: Codec
@@ -29,21 +34,19 @@ class Combination:
     smt: Smt
     weights: Array
 
-    def _sources(self, sentences: Sequence[Sentence]) -> list[list[str]]:
+    def drafts(self, sentences: Sequence[Sentence]) -> Drafts:
         if self.codec.styles:
             styles = self.smt.likeliest_styles(list(map(text_of, sentences)))
             sentences = list(map(with_tag, sentences, map(str, styles)))
-        return list(map(self.codec.source_tokens, sentences))
+        sources = list(map(self.codec.source_tokens, sentences))
+        return Drafts(sources, list(map(self.codec.masked_text, self.engine.search(sources))))
 
-    def drafts(self, sentences: Sequence[Sentence]) -> list[str]:
-        return list(map(self.codec.masked_text, self.engine.search(self._sources(sentences))))
-
-    def candidates(self, sentences: Sequence[Sentence], drafts: Sequence[str]) -> Nbest:
+    def candidates(self, sentences: Sequence[Sentence], drafts: Drafts) -> Nbest:
         """The draft is one of them. If the search missed it, it takes the winner's features."""
-        texts, features = self.smt.nbest(list(map(text_of, sentences)), CANDIDATES, drafts)
+        texts, features = self.smt.nbest(list(map(text_of, sentences)), CANDIDATES, drafts.texts)
         rows: list[int] = []
         itself, first = [], 0
-        for own, draft in zip(texts, drafts, strict=True):
+        for own, draft in zip(texts, drafts.texts, strict=True):
             rows += range(first, first + len(own))
             itself += [0] * len(own)
             first += len(own)
@@ -51,9 +54,8 @@ class Combination:
                 rows.append(first - len(own))
                 itself.append(1)
                 own.append(draft)
-        sources = self._sources(sentences)
         targets = [self.codec.target_tokens(text) for own in texts for text in own]
-        repeated = [source for source, own in zip(sources, texts, strict=True) for _ in own]
+        repeated = [source for source, own in zip(drafts.sources, texts, strict=True) for _ in own]
         scores = self.engine.score(repeated, targets)
         searched = features[rows]
         columns: list[Any] = [searched @ self.smt.weights, scores, list(map(len, targets)), itself]

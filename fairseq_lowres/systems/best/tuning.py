@@ -1,4 +1,4 @@
-"""Tuning the combination, and choosing between it and its parts."""
+"""Tuning the styles and the combination."""
 
 from dataclasses import replace
 
@@ -16,7 +16,6 @@ from fairseq_lowres.systems.smt.training import tune
 from fairseq_lowres.systems.tuning import Lists, fit_weights
 from fairseq_lowres.systems.validation import TuningSet
 
-SINGLE = ("rules", "smt", "neural")
 FIRST_STYLE_WEIGHT = 1.5
 TUNING_ROUNDS = 3  # it starts from the statistical system's tuned weights
 # Either system may be the one to trust, and tuning does not get from one to the other.
@@ -40,24 +39,14 @@ def combine(codec: Codec, engine: Engine, smt: Smt, tuning: TuningSet) -> Combin
     smt = replace(smt)
     combination = Combination(codec, engine, smt, smt.weights)
     drafts = combination.drafts(tuning.sentences)
-    tune(smt, smt.pose(list(map(text_of, tuning.sentences)), drafts), tuning.judge, TUNING_ROUNDS)
+    tune(
+        smt,
+        smt.pose(list(map(text_of, tuning.sentences)), drafts.texts),
+        tuning.judge,
+        TUNING_ROUNDS,
+    )
     found = combination.candidates(tuning.sentences, drafts)
     lists = Lists(found.counts, found.features, tuning.judge(found.texts))
     starts = (np.array([start.get(name, 0) for name in FEATURES]) for start in STARTS)
     combination.weights = max((fit_weights(lists, start) for start in starts), key=lists.quality)
     return combination
-
-
-def choose_system(scores: dict[str, tuple[float, float]]) -> str:
-    """By BLEU plus chrF. A combination must not be below the best single system in either."""
-
-    def total(name: str) -> float:
-        return sum(scores[name])
-
-    single = max((name for name in scores if name in SINGLE), key=total)
-    allowed = [
-        name
-        for name in reversed(scores)  # of equals, the fullest combination wins
-        if name not in SINGLE and min(np.subtract(scores[name], scores[single])) >= 0
-    ]
-    return max([*allowed, single], key=total)

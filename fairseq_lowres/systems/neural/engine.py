@@ -20,7 +20,7 @@ from fairseq_lowres.systems.neural import ARRAYS_FILE, SYMBOLS_FILE
 if TYPE_CHECKING:
     from fairseq_lowres.systems.neural.ctranslate import CTranslateSearch
 
-# CTranslate2 is done with so many source tokens before our quicker search has started.
+# CTranslate2 translates this many source tokens before our quicker search has started up.
 SHORT_INPUT = 2000
 # Importing torch to ask for a GPU takes a second, so that is done only where a driver is loaded.
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
@@ -70,7 +70,8 @@ class Engine:
         ids, search = self._source_ids(sources), self._search
         # CTranslate2 draws twice the beam from the vocabulary.
         able = self._without_torch and 2 * search.beam <= len(self._pieces)
-        wanted = self._int8 or sum(map(len, ids)) <= SHORT_INPUT
+        started = "_network" in vars(self)
+        wanted = self._int8 or (not started and sum(map(len, ids)) <= SHORT_INPUT)
         begun = self._ctranslate(search, ids) if able and wanted else ()
 
         def finish() -> Iterator[list[str]]:
