@@ -5,7 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
-from itertools import islice, product
+from itertools import cycle, islice
 
 import pytest
 import torch
@@ -25,7 +25,6 @@ from helpers import (
 import fairseq_lowres
 from fairseq_lowres.corpus.records import shared_word
 from fairseq_lowres.encoding.translating import CHUNK_LINES
-from fairseq_lowres.systems.neural.engine import SHORT_INPUT
 
 SENTENCE, TRANSLATION = "ರಾಮನು ಇಂದು ಕಾಡಿಗೆ ಹೋಗುತ್ತಾನೆ", "ರಾಮೆ ಇನಿ ಕಾಡ್\u200cಗ್ ಪೋಪೆ"
 
@@ -176,17 +175,16 @@ def test_files_may_be_gzipped_or_pipes(trained, tmp_path):
         assert pipe.read() == (tmp_path / "file").read_bytes() == f"{TRANSLATION}\n".encode()
 
 
-@pytest.mark.parametrize(("others", "unused"), [(0, "numba"), (SHORT_INPUT, "ctranslate2")])
+@pytest.mark.parametrize(("others", "unused"), [(0, "numba"), (CHUNK_LINES, "ctranslate2")])
 def test_a_moved_model_works_without_torch_and_leaves_logging_alone(
-    trained, tmp_path, others, unused
+    trained, sample, tmp_path, others, unused
 ):
     shutil.copytree(trained.model, tmp_path / "moved")
-    words = SENTENCE.split()
-    write(tmp_path / "input", [SENTENCE, *map(" ".join, islice(product(words, repeat=6), others))])
+    write(tmp_path / "input", [*islice(cycle(read(sample / "train.kn")), others), SENTENCE])
     program = (
         f"import sys; sys.modules['torch'] = sys.modules[{unused!r}] = None; "
         "import fairseq_lowres, logging; lines = open('input', encoding='utf-8'); "
-        "print(fairseq_lowres.load('moved').translate(lines)[0], logging.root.handlers)"
+        "print(fairseq_lowres.load('moved').translate(lines)[-1], logging.root.handlers)"
     )
     done = subprocess.run(
         [sys.executable, "-c", program],

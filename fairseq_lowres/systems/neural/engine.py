@@ -42,6 +42,7 @@ class Engine:
         )
         self._table_sizes = [len(ids) for ids in (words, *tags)]
         self._without_torch = cpu and (folder / ARRAYS_FILE).is_file()
+        self._only_short_input = True
 
     @cached_property
     def _ctranslate(self) -> "CTranslateSearch":
@@ -70,8 +71,8 @@ class Engine:
         ids, search = self._source_ids(sources), self._search
         # CTranslate2 draws twice the beam from the vocabulary.
         able = self._without_torch and 2 * search.beam <= len(self._pieces)
-        started = "_network" in vars(self)
-        wanted = self._int8 or (not started and sum(map(len, ids)) <= SHORT_INPUT)
+        self._only_short_input &= sum(map(len, ids)) <= SHORT_INPUT
+        wanted = self._int8 or self._only_short_input
         begun = self._ctranslate(search, ids) if able and wanted else ()
 
         def finish() -> Iterator[list[str]]:
