@@ -44,7 +44,6 @@ class QuickGenerator:
         keep_freed_memory()
         self.stock = stock
         self._model = stock.model.single_model
-        self._network: Network | None = None
         self._search = BeamSearch(
             stock.beam_size,
             stock.max_len_a,
@@ -52,6 +51,11 @@ class QuickGenerator:
             length_penalty=stock.len_penalty if stock.normalize_scores else 0,
             min_length=stock.min_len,
         )
+        self._network: Network | None = None
+        # Packing the weights copies them, so that is kept only if they can no longer train.
+        if self._model._is_generation_fast:
+            self._network = as_network(self._model)
+            self._search(self._network, [[stock.eos]])  # loads the compiled loops with the model
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stock, name)
@@ -61,10 +65,7 @@ class QuickGenerator:
             return self.stock.generate(models, sample, **options)
         rows = sample["net_input"]["src_tokens"].cpu().numpy()
         sources = [row[row != self.stock.pad].tolist() for row in rows]
-        # Laying the weights out copies them, so that is kept only if they can no longer train.
-        if not (self._network and self._model._is_generation_fast):
-            self._network = as_network(self._model)
-        found = self._search(self._network, sources)
+        found = self._search(self._network or as_network(self._model), sources)
         return [list(map(_as_fairseqs, some)) for some in found]
 
 
