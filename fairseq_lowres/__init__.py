@@ -10,7 +10,7 @@ from fairseq_lowres.errors import UserError
 if TYPE_CHECKING:
     from fairseq_lowres.encoding.translating import Translator
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["UserError", "load"]
 
 

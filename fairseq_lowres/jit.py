@@ -1,11 +1,15 @@
 """Loops compiled by Numba. Machine code is kept on disk, and threads may run it side by side."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from numba import njit
+
+# Importing fairseq turns on debug logging, and Numba would list every step of compiling.
+logging.getLogger("numba").setLevel(logging.INFO)
 
 # Vector instructions take sums in any order. NaN and infinity keep their meaning.
 ANY_ORDER = ("reassoc", "contract", "nsz")

@@ -1,8 +1,10 @@
+import logging
 import os
 import platform
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -54,6 +56,12 @@ def test_weights_that_do_not_fit_each_other_are_not_read_out_of_bounds(gain, bia
     sublayer = Sublayer(Norm(normal(gain), normal(bias)), *linears, False, 1)
     with pytest.raises(AssertionError):
         feed_forward(sublayer, normal(3, 8))
+
+
+def test_compiling_stays_out_of_fairseqs_debug_log(caplog):
+    caplog.set_level(logging.DEBUG)
+    assert numba.njit(lambda number: number + 1)(1) == 2
+    assert not caplog.records
 
 
 def run_the_products_with(**environment):
