@@ -9,7 +9,7 @@ ROOT=$(cd "$(dirname "$0")/.." && pwd)
 DATA=$1 RESULTS=${2:-runs/gpu}
 
 if [ "${LOWRES_SETUP:-}" != no ]; then
-  bash "$ROOT/tools/setup.sh"
+  bash "$ROOT/tools/setup.sh" dev
   PATH=$ROOT/.venv/bin:$PATH
 fi
 export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}  # the paper's batch is one card's

@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from growing import made_up_words
 from measuring import LOWRES, Run, run_python
@@ -100,13 +100,21 @@ class Bench:
         run = self.run(*command, self.input(lines))
         return Row(title, lines / run.seconds, self.chrf(read_lines(self.output)), run.megabytes)
 
-    def generate(self, title: str, data: Path, checkpoint: Path, *options: object) -> Row:
-        run = self.run(
-            *("-m", "fairseq_cli.generate", data, "--path", checkpoint, "--cpu", *options),
-            *("--gen-subset", self.args.split, "--required-batch-size-multiple", 1),
+    def fairseq(self, command: str, data: Path, checkpoint: Path, *options: object) -> Run:
+        return self.run(
+            *("-m", f"fairseq_cli.{command}", data, "--path", checkpoint, "--cpu", *options),
+            *("--required-batch-size-multiple", 1),
             # Stock checkpoints load on today's torch only with the plugin imported.
             *("--user-dir", Path(fairseq_lowres.__file__).parent),
         )
+
+    def interactive(self, data: Path, *arguments: Any) -> Run:
+        segmented = data / "segmented" / f"{self.args.split}.{Codec.load(data).source_lang}"
+        write_lines(self.work / "input", read_lines(segmented)[:1])
+        return self.fairseq("interactive", data, *arguments, "--input", self.work / "input")
+
+    def generate(self, title: str, data: Path, *arguments: Any) -> Row:
+        run = self.fairseq("generate", data, *arguments, "--gen-subset", self.args.split)
         log = self.output.read_text("utf-8") + run.log
         (rate,) = re.findall(r"\(([\d.]+) sentences/s", log)
         chrf = self.chrf(collect(data, self.args.split, self.output))
@@ -146,10 +154,11 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
         bench.short("Stock model, CTranslate2 int8", *peer),
         bench.short("`lowres translate`", *translate(args.model)),
     )
-    task = "--task", "factored_translation", "--beam", 5
+    stock = args.stock_data, args.stock_checkpoint
+    ours = args.data, args.model / "model.pt", "--task", "factored_translation", "--beam", 5
     print_table(
-        bench.generate("Stock model, `fairseq-generate`", args.stock_data, args.stock_checkpoint),
-        bench.generate("Ours, with the same beam", args.data, args.model / "model.pt", *task),
+        bench.generate("Stock model, `fairseq-generate`", *stock),
+        bench.generate("Ours, with the same beam", *ours),
         *(
             bench.long(f"`lowres translate {other.name}`", *translate(other))
             for other in args.others
@@ -158,6 +167,13 @@ def report(bench: Bench, args: argparse.Namespace) -> None:
     timed = [
         ("Stock model, CTranslate2 int8", 1, bench.run(*peer, bench.input(1))),
         ("`lowres translate`", 1, bench.run(*translate(args.model), bench.input(1))),
+        ("`load(MODEL).translate(...)`", 1, bench.run("-c", PYTHON, args.model, bench.input(1))),
+        *(
+            (f"`lowres translate {model.name}`", 1, bench.run(*translate(model), bench.input(1)))
+            for model in (*args.factored, *args.others)
+        ),
+        ("Stock model, `fairseq-interactive`", 1, bench.interactive(*stock)),
+        ("Ours, with the same beam", 1, bench.interactive(*ours)),
     ]
     for lines in args.streamed:
         run = bench.run(*translate(args.model, "--beam", "1"), bench.new_words(lines))
