@@ -2,7 +2,7 @@
 # Hindi to Dogri: rules, SMT, an attentional RNN, and a bidirectional one with batches of 32 and of 64.
 # DATA_DIR holds train.hi and train.doi, and valid.* and test.* if the corpus is split.
 # `lowres download hi-doi --out DATA_DIR` fetches an open one.
-# A real corpus takes hours on 2 cores, unless MINUTES bounds it. --paper needs a GPU.
+# 6,500 pairs take about 40 minutes on a CPU; MINUTES bounds that. --paper needs a GPU.
 
 SRC=hi TGT=doi SPLIT=80/10/10
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"

@@ -2,7 +2,7 @@
 # Kashmiri to English: an LSTM, an LSTM with attention, a Transformer, rules and SMT.
 # DATA_DIR holds train.ks and train.en, and valid.* and test.* if the corpus is split.
 # `lowres download ks-en --out DATA_DIR` fetches an open one.
-# A real corpus takes hours on 2 cores, unless MINUTES bounds it. --paper needs a GPU.
+# 6,200 pairs take about 50 minutes on a CPU; MINUTES bounds that. --paper needs a GPU.
 
 SRC=ks TGT=en SPLIT=90/5/5
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
