@@ -65,17 +65,7 @@ def test_compiling_stays_out_of_fairseqs_debug_log(caplog):
 
 
 def run_the_products_with(**environment):
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-n0",
-        "--noconftest",
-        __file__,
-        "-k",
-        "numpys",
-    ]
+    command = [sys.executable, "-m", "pytest", "--noconftest", __file__, "-k", "numpys"]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

@@ -2,7 +2,7 @@
 # Times every feature beside its peer, and prints Markdown tables. Run it on an idle machine.
 #   bash tools/benchmark.sh DATA_DIR SRC TGT
 # DATA_DIR has train, valid and test sets. The models are trained once and kept in OUT, which
-# takes about an hour on 2 cores; the timing takes 20 minutes or more.
+# takes about an hour on 2 cores; the timing takes about 20 minutes.
 # OPENNMT=VENV adds OpenNMT-py, after: VENV/bin/pip install OpenNMT-py==3.5.1 'numpy<2'
 set -euo pipefail
 [ $# = 3 ] || { echo "usage: bash $0 DATA_DIR SRC TGT" >&2; exit 2; }

@@ -111,10 +111,8 @@ def self_attention(
     sublayer: Sublayer, states: Floats, memory: Memory, layer: int, first: int
 ) -> Floats:
     """The queries, keys and values go into `memory`, from its row `first` on."""
-    own, keys = (
-        memory.rows[layer, first : first + len(states)],
-        sublayer.outward.panels.shape[1] - 1,
-    )
+    own = memory.rows[layer, first : first + len(states)]
+    keys = sublayer.outward.panels.shape[1] - 1
     apply_into(own, sublayer.inward, _enter(sublayer, states))
     return _leave(sublayer, states, _attend(sublayer, own, memory, layer, keys))
 
