@@ -17,28 +17,38 @@ from fairseq_lowres.models.decoding.layers import DecoderLayer, Memory, Norm, Su
 from fairseq_lowres.models.decoding.network import PAD, Advance, Floats, Ints, Item, Result
 from fairseq_lowres.models.decoding.products import Linear, apply, apply_into
 from fairseq_lowres.models.decoding.softmax import likeliest, log_softmax
-from fairseq_lowres.models.decoding.weights import Stack
+from fairseq_lowres.models.decoding.weights import Stack, encode_positions
 
 # A batch's keys and values should stay in the cache, but wider weights need more rows to be worth
 # reading from memory.
 BATCH_TOKENS_PER_WIDTH = 12
 
 
-class _Side:
-    """A stack's weights as the kernels take them."""
+class _Packer:
+    """A stack's weights as the loops take them. It is not kept, so neither are the originals."""
 
     def __init__(self, stack: Stack) -> None:
-        self._stack, self._weights = stack, stack.weights
-        depths = range(stack.layers)
-        self.attention = [self._attention(f"attention.{at}", "query_key_value") for at in depths]
-        self.feed_forward = [self._feed_forward(f"feed_forward.{at}") for at in depths]
-        self._last_norm = None if stack.post_norm else self._norm("norm")
+        self._stack = stack
 
-    def finish(self, states: Floats) -> Floats:
-        return layers.normalize(self._last_norm, states) if self._last_norm else states
+    def last_norm(self) -> Norm | None:
+        return None if self._stack.post_norm else self._norm("norm")
+
+    def self_attention(self, layer: int) -> Sublayer:
+        return self._attention(f"attention.{layer}", "query_key_value")
+
+    def source_attention(self, layer: int) -> Sublayer:
+        return self._attention(f"source_attention.{layer}", "query")
+
+    def remembering(self, layer: int) -> Linear:
+        return self._into_heads(*self._pair(f"source_attention.{layer}.key_value"))
+
+    def feed_forward(self, layer: int) -> Sublayer:
+        name = f"feed_forward.{layer}"
+        linears = (Linear.pack(*self._pair(f"{name}.{part}")) for part in ("expand", "output"))
+        return self._sublayer(name, *linears)
 
     def _pair(self, name: str) -> tuple[Floats, Floats]:
-        return self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+        return self._stack.weights[f"{name}.weight"], self._stack.weights[f"{name}.bias"]
 
     def _norm(self, name: str) -> Norm:
         return Norm(*self._pair(name))
@@ -46,10 +56,6 @@ class _Side:
     def _sublayer(self, name: str, inward: Linear, outward: Linear) -> Sublayer:
         stack = self._stack
         return Sublayer(self._norm(f"{name}.norm"), inward, outward, stack.post_norm, stack.heads)
-
-    def _feed_forward(self, name: str) -> Sublayer:
-        linears = (Linear.pack(*self._pair(f"{name}.{part}")) for part in ("expand", "output"))
-        return self._sublayer(name, *linears)
 
     def _attention(self, name: str, projection: str) -> Sublayer:
         stack = self._stack
@@ -69,9 +75,17 @@ class _Side:
         return np.pad(rows.reshape(-1, size, columns), padding).reshape(-1, columns)
 
 
-class _Encoder(_Side):
+def _finish(norm: Norm | None, states: Floats) -> Floats:
+    return layers.normalize(norm, states) if norm else states
+
+
+class _Encoder:
     def __init__(self, stack: Stack) -> None:
-        super().__init__(stack)
+        pack = _Packer(stack)
+        self._layers = [
+            (pack.self_attention(at), pack.feed_forward(at)) for at in range(stack.layers)
+        ]
+        self._last_norm, self._width = pack.last_norm(), stack.width
         self._tables = [table * stack.width**0.5 for table in stack.source_tables()]
 
     def __call__(self, ids: Ints, lengths: Ints) -> tuple[Floats, Ints]:
@@ -80,26 +94,28 @@ class _Encoder(_Side):
         real = times < lengths[:, None]
         owners, positions = map(np.ascontiguousarray, real.nonzero())
         seen = np.where(real, real.cumsum().reshape(real.shape) - 1, -1)
-        states = self._stack.encode_positions(times)[positions]
+        states = encode_positions(times, self._width)[positions]
         for table in self._tables:
             ids, own = np.divmod(ids, len(table))
             states += table[own]
-        memory = Memory(aligned(1, len(ids), self.attention[0].inward.columns), seen, owners)
-        for attention, feed_forward in zip(self.attention, self.feed_forward, strict=True):
+        memory = Memory(aligned(1, len(ids), self._layers[0][0].inward.columns), seen, owners)
+        for attention, feed_forward in self._layers:
             states = layers.self_attention(attention, states, memory, 0, 0)
             states = layers.feed_forward(feed_forward, states)
-        return self.finish(states), seen
+        return _finish(self._last_norm, states), seen
 
 
-class _Decoder(_Side):
+class _Decoder:
     def __init__(self, stack: Stack) -> None:
-        super().__init__(stack)
-        names = [f"source_attention.{at}" for at in range(stack.layers)]
-        source_attention = [self._attention(name, "query") for name in names]
-        self.layers = tuple(map(DecoderLayer, self.attention, source_attention, self.feed_forward))
-        self.remembering = [self._into_heads(*self._pair(f"{name}.key_value")) for name in names]
-        self.table = stack.weights["embedding.weight"] * stack.width**0.5
-        self.position = lru_cache(2**12)(lambda time: stack.encode_positions(np.array(time)))
+        pack, width = _Packer(stack), stack.width
+        self.layers = tuple(
+            DecoderLayer(pack.self_attention(at), pack.source_attention(at), pack.feed_forward(at))
+            for at in range(stack.layers)
+        )
+        self.remembering = [pack.remembering(at) for at in range(stack.layers)]
+        self.last_norm = pack.last_norm()
+        self.table = stack.weights["embedding.weight"] * width**0.5
+        self.position = lru_cache(2**12)(lambda time: encode_positions(np.array(time), width))
         output = stack.weights["output.weight"]
         # The columns that fill the last panel are tokens of no probability.
         self.output = Linear.pack(output, np.zeros(len(output), np.float32), filling=-np.inf)
@@ -147,7 +163,9 @@ class _Decoding:
         self._owners, self._prefixes = np.arange(len(source_rows)), source_rows[:, :0]
 
     def _room(self, rows: int) -> Floats:
-        return aligned(len(self._decoder.layers), rows, self._decoder.attention[0].inward.columns)
+        return aligned(
+            len(self._decoder.layers), rows, self._decoder.layers[0].attention.inward.columns
+        )
 
     def advance(self, parents: Ints, tokens: Ints) -> _Prediction:
         decoder, first, rows = self._decoder, self._written, np.arange(len(parents))
@@ -162,4 +180,4 @@ class _Decoding:
         past = Memory(self._past, self._prefixes, rows)
         source = Memory(self._source, self._source_rows, self._owners)
         states = layers.decode(decoder.layers, states, past, first, source)
-        return _Prediction(apply(decoder.output, decoder.finish(states)))
+        return _Prediction(apply(decoder.output, _finish(decoder.last_norm, states)))

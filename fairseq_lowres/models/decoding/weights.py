@@ -33,7 +33,8 @@ class Stack:
         blocks = np.hsplit(projection, np.cumsum([table.shape[1] for table in tables[:-1]]))
         return [table @ block.T for table, block in zip(tables, blocks, strict=True)]
 
-    def encode_positions(self, positions: np.ndarray) -> Floats:
-        rates = 10_000 ** -np.linspace(0, 1, self.width // 2, dtype=np.float32)
-        angles = positions[..., None].astype(np.float32) * rates
-        return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1)
+
+def encode_positions(positions: np.ndarray, width: int) -> Floats:
+    rates = 10_000 ** -np.linspace(0, 1, width // 2, dtype=np.float32)
+    angles = positions[..., None].astype(np.float32) * rates
+    return np.concatenate([np.sin(angles), np.cos(angles)], axis=-1)

@@ -7,7 +7,7 @@ import numpy as np
 from ctranslate2 import specs
 
 from fairseq_lowres.models.decoding.network import BOS, EOS, UNK
-from fairseq_lowres.models.decoding.weights import NORM_EPSILON, Stack
+from fairseq_lowres.models.decoding.weights import NORM_EPSILON, Stack, encode_positions
 from fairseq_lowres.systems.neural.ctranslate import POSITIONS
 
 
@@ -50,7 +50,7 @@ def _fill_stack(spec: Any, stack: Stack) -> None:
             linear.weight = stack.weights[f"{name}.{part}.weight"]
             linear.bias = stack.weights[f"{name}.{part}.bias"]
 
-    spec.position_encodings.encodings = stack.encode_positions(np.arange(POSITIONS))
+    spec.position_encodings.encodings = encode_positions(np.arange(POSITIONS), stack.width)
     if not stack.post_norm:
         fill_norm(spec.layer_norm, "norm")
     for at, layer in enumerate(spec.layer):
