@@ -5,6 +5,12 @@ import ctypes
 import gc
 import os
 import platform
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -15,6 +21,24 @@ def usable_cores() -> int:
     if limit.isdecimal() and int(limit):
         return int(limit)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """For work in NumPy or Numba, during which Python lets other threads run."""
+    items = list(items)
+    if (threads := min(usable_cores(), len(items))) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Side by side, if there are cores for that."""
+    if usable_cores() < 2:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        later = pool.submit(second)
+        return first(), later.result()
 
 
 def keep_freed_memory() -> None:

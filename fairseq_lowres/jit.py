@@ -12,7 +12,8 @@ logging.getLogger("numba").setLevel(logging.INFO)
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    dispatcher = njit(nogil=True)(function)
+    # A loop that has to check each divisor for zero cannot be vectorised.
+    dispatcher = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # with no folder to write in, every run compiles
         dispatcher.enable_caching()
     return dispatcher

@@ -4,41 +4,56 @@ The two directions are trained to agree: a link counts as the product of its two
 Rare words then stop collecting whatever is left over, which is what ails a small corpus.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fairseq_lowres.arrays.hashing import build_slots, pair_key, slot_of
 from fairseq_lowres.arrays.ragged import Array, Ragged
 from fairseq_lowres.jit import compiled
 
 MAX_JUMP = 10
 UNALIGNED = 0.15
+# Smaller probabilities would sink to where a processor's float32 arithmetic is very slow.
+_FLOOR = np.float32(1e-12)
+
+
+class Cells(NamedTuple):
+    """Each source word of the corpus, with each target word of its sentence."""
+
+    partners: Ragged  # for each source word, the distinct target words that it meets
+    # A row for each word of the corpus: where among its partners each target word is.
+    places: Ragged
+
+
+def number_cells(source: Ragged, target: Ragged, words: int) -> Cells:
+    widths = target.sizes.repeat(source.sizes)
+    # They are most of the memory that aligning takes.
+    narrow = np.count_nonzero(np.bincount(target.values)) <= 2**16
+    places = Ragged.from_sizes(np.empty(widths.sum(), np.uint16 if narrow else np.int32), widths)
+    uses = Ragged.from_sizes(source.values.argsort(), np.bincount(source.values, minlength=words))
+    firsts = target.starts[:-1].repeat(source.sizes)
+    return Cells(_fill_places(uses, firsts, target.values, places), places)
 
 
 @compiled
-def number_cells(source: Ragged, target: Ragged) -> tuple[Array, Array]:
-    """For each sentence, source word and target word: its place among the distinct word pairs."""
-    total = 0
-    for row in range(len(source.starts) - 1):
-        width = target.starts[row + 1] - target.starts[row]
-        total += (source.starts[row + 1] - source.starts[row]) * width
-    cells = np.empty(total, np.int32)
-    keys = np.empty(1024, np.int64)
-    slots = build_slots(keys[:0], len(keys))
-    cell = pairs = 0
-    for row in range(len(source.starts) - 1):
-        for i in range(source.starts[row], source.starts[row + 1]):
-            for j in range(target.starts[row], target.starts[row + 1]):
-                if pairs == len(keys):
-                    slots = build_slots(keys, 2 * pairs)
-                    keys = np.concatenate((keys, keys))
-                key = pair_key(source.values[i], target.values[j])
-                slot = slot_of(slots, keys, key)
-                if slots[slot] < 0:
-                    slots[slot], keys[pairs] = pairs, key
-                    pairs += 1
-                cells[cell] = slots[slot]
-                cell += 1
-    return cells, keys[:pairs].copy()
+def _fill_places(uses: Ragged, firsts: Array, targets: Array, places: Ragged) -> Ragged:
+    """Source word by source word, so that a small array can take the place of a hash table."""
+    words = len(uses.starts) - 1
+    partners, starts = np.empty(words, np.int32), np.zeros(words + 1, np.int64)
+    place_of, found = np.full(words, -1), 0
+    for word in range(words):
+        if found + words > len(partners):
+            partners = np.concatenate((partners, partners))
+        first = found
+        for use in uses.values[uses.starts[word] : uses.starts[word + 1]]:
+            for j in range(places.starts[use + 1] - places.starts[use]):
+                other = targets[firsts[use] + j]
+                if place_of[other] < first:
+                    place_of[other], partners[found] = found, other
+                    found += 1
+                places.values[places.starts[use] + j] = place_of[other] - first
+        starts[word + 1] = found
+    return Ragged(partners[:found].copy(), starts)
 
 
 @compiled
@@ -46,7 +61,7 @@ def _model1_posteriors(emission: Array, unaligned: Array) -> None:
     """Model 1. Turns emissions (words, positions) into posteriors, in place."""
     words, positions = emission.shape
     for j in range(words):
-        total = unaligned[j] * positions
+        total = unaligned[j] * np.float32(positions)
         for i in range(positions):
             total += emission[j, i]
         for i in range(positions):
@@ -54,96 +69,144 @@ def _model1_posteriors(emission: Array, unaligned: Array) -> None:
 
 
 @compiled
+def _jump(distance: int) -> int:
+    return min(max(distance, -MAX_JUMP), MAX_JUMP) + MAX_JUMP
+
+
+@compiled
+def _moves(jumps: Array, positions: int) -> Array:
+    """From each state to each position. State 0 is the start, and state k + 1 is position k."""
+    weights, before = np.empty(2 * positions, np.float32), np.zeros(2 * positions + 1)
+    for at in range(len(weights)):
+        far = max(positions - MAX_JUMP, 1) if abs(at + 1 - positions) >= MAX_JUMP else 1
+        weights[at] = jumps[_jump(at + 1 - positions)] / far
+        before[at + 1] = before[at] + weights[at]
+    moves = np.empty((positions + 1, positions), np.float32)
+    for k in range(positions + 1):
+        own = weights[positions - k :]
+        scale = np.float32(1 / (before[2 * positions - k] - before[positions - k]))
+        for i in range(positions):
+            moves[k, i] = own[i] * scale
+    return moves
+
+
+@compiled
 def _hmm_posteriors(emission: Array, unaligned: Array, jumps: Array, jump_counts: Array) -> None:
     """Likewise for the HMM. An unaligned word leaves the position where it was."""
     words, positions = emission.shape
-    # State 0 is the start, and state k + 1 is position k.
-    moves = np.empty((positions + 1, positions))
-    for k in range(positions + 1):
-        total = 0.0
-        for i in range(positions):
-            far = max(positions - MAX_JUMP, 1) if abs(i + 1 - k) >= MAX_JUMP else 1
-            moves[k, i] = jumps[min(max(i + 1 - k, -MAX_JUMP), MAX_JUMP) + MAX_JUMP] / far
-            total += moves[k, i]
-        for i in range(positions):
-            moves[k, i] /= total
-    forward, reached = np.zeros((words + 1, positions + 1)), np.zeros((words, positions))
-    scale = np.empty(words)
+    moves = _moves(jumps, positions)
+    forward = np.zeros((words + 1, positions + 1), np.float32)
+    reached, onward = np.empty_like(emission), np.empty_like(emission)
+    scale = np.empty(words, np.float32)
     forward[0, 0] = 1
     for j in range(words):
-        for k in range(positions + 1):
-            forward[j + 1, k] = forward[j, k] * unaligned[j]
-            for i in range(positions):
-                reached[j, i] += forward[j, k] * moves[k, i]
-        scale[j] = unaligned[j]
+        np.dot(forward[j], moves, reached[j])
+        total = unaligned[j]
         for i in range(positions):
-            forward[j + 1, i + 1] += reached[j, i] * emission[j, i]
-            scale[j] += reached[j, i] * emission[j, i]
-        for k in range(positions + 1):
-            forward[j + 1, k] /= scale[j]
-    backward, used = np.ones(positions + 1), np.zeros((positions + 1, positions))
-    onward = np.empty(positions)
+            total += reached[j, i] * emission[j, i]
+        scale[j] = 1 / total
+        stay = unaligned[j] * scale[j]
+        forward[j + 1, 0] = forward[j, 0] * stay + _FLOOR
+        for i in range(positions):
+            arrived = reached[j, i] * emission[j, i] * scale[j]
+            forward[j + 1, i + 1] = forward[j, i + 1] * stay + arrived + _FLOOR
+    backward, moved = np.ones(positions + 1, np.float32), np.empty(positions + 1, np.float32)
     for j in range(words - 1, -1, -1):
         for i in range(positions):
-            onward[i] = emission[j, i] * backward[i + 1] / scale[j]
-            emission[j, i] = reached[j, i] * onward[i]
+            onward[j, i] = emission[j, i] * backward[i + 1] * scale[j]
+            emission[j, i] = reached[j, i] * onward[j, i]
+        np.dot(moves, onward[j], moved)
+        stay = unaligned[j] * scale[j]
         for k in range(positions + 1):
-            total = backward[k] * unaligned[j] / scale[j]
-            for i in range(positions):
-                total += moves[k, i] * onward[i]
-                used[k, i] += forward[j, k] * onward[i]
-            backward[k] = total
+            backward[k] = backward[k] * stay + moved[k]
+    used, made = np.dot(forward[:words].T, onward), np.zeros(2 * positions, np.float32)
     for k in range(positions + 1):
+        own = made[positions - k :]
         for i in range(positions):
-            jump = min(max(i + 1 - k, -MAX_JUMP), MAX_JUMP) + MAX_JUMP
-            jump_counts[jump] += used[k, i] * moves[k, i]
+            own[i] += used[k, i] * moves[k, i]
+    for at in range(len(made)):
+        jump_counts[_jump(at + 1 - positions)] += made[at]
+
+
+@compiled
+def _posteriors(
+    emission: Array, words: Array, unigram: Array, hmm: bool, jumps: Array, jump_counts: Array
+) -> None:
+    unaligned = np.empty(len(emission), np.float32)
+    for j in range(len(emission)):
+        unaligned[j] = UNALIGNED / (1 - UNALIGNED) * unigram[words[j]]
+    if hmm:
+        _hmm_posteriors(emission, unaligned, jumps, jump_counts)
+    else:
+        _model1_posteriors(emission, unaligned)
 
 
 @compiled
 def expect(
     source: Ragged,
     target: Ragged,
-    cells: Array,
+    cells: Cells,
+    rows: tuple[int, int],
     probabilities: Array,
-    source_unigram: Array,
-    target_unigram: Array,
+    unigrams: Array,
     jumps: Array,
     hmm: bool,
-    counts: Array,
-    jump_counts: Array,
-    source_choice: Array,
-    target_choice: Array,
-) -> None:
-    """`probabilities` is (pairs, 2): target given source, and source given target.
+    choices: tuple[Array, Array],
+) -> tuple[Array, Array]:
+    """Counts for each pair and each jump, in these rows. Fills in each word's likeliest partner.
 
-    Fills `counts` for each pair, `jump_counts` like `jumps`, and each word's likeliest partner.
+    `probabilities` is (pairs, 2): target given source, and source given target.
     """
-    cell = 0
-    for row in range(len(source.starts) - 1):
+    counts, jump_counts = np.zeros(len(probabilities), np.float32), np.zeros_like(jumps)
+    for row in range(rows[0], rows[1]):
         first, second = source.starts[row], target.starts[row]
         height, width = source.starts[row + 1] - first, target.starts[row + 1] - second
         if not height or not width:
             continue
-        there, back = np.empty((width, height)), np.empty((height, width))
-        lone_target, lone_source = np.empty(width), np.empty(height)
+        pairs = np.empty((height, width), np.int64)
+        there, back = np.empty((width, height), np.float32), np.empty((height, width), np.float32)
         for i in range(height):
-            lone_source[i] = UNALIGNED * source_unigram[source.values[first + i]]
+            base, cell = (
+                cells.partners.starts[source.values[first + i]],
+                cells.places.starts[first + i],
+            )
             for j in range(width):
-                lone_target[j] = UNALIGNED * target_unigram[target.values[second + j]]
-                there[j, i] = (1 - UNALIGNED) * probabilities[cells[cell + i * width + j], 0]
-                back[i, j] = (1 - UNALIGNED) * probabilities[cells[cell + i * width + j], 1]
-        if hmm:
-            _hmm_posteriors(there, lone_target, jumps[0], jump_counts[0])
-            _hmm_posteriors(back, lone_source, jumps[1], jump_counts[1])
-        else:
-            _model1_posteriors(there, lone_target)
-            _model1_posteriors(back, lone_source)
+                pair = pairs[i, j] = base + cells.places.values[cell + j]
+                there[j, i], back[i, j] = probabilities[pair, 0], probabilities[pair, 1]
+        _posteriors(there, target.values[second:], unigrams[1], hmm, jumps[0], jump_counts[0])
+        _posteriors(back, source.values[first:], unigrams[0], hmm, jumps[1], jump_counts[1])
         for i in range(height):
             for j in range(width):
-                counts[cells[cell + i * width + j]] += there[j, i] * back[i, j]
-        _choose(there, target_choice[second:])
-        _choose(back, source_choice[first:])
-        cell += height * width
+                counts[pairs[i, j]] += there[j, i] * back[i, j]
+        _choose(back, choices[0][first:])
+        _choose(there, choices[1][second:])
+    return counts, jump_counts
+
+
+@compiled
+def maximize(
+    partners: Ragged, counts: Array, elsewhere: Array, background: Array, probabilities: Array
+) -> None:
+    """`elsewhere` is what each word counts as a source and as a target, besides these pairs."""
+    totals = elsewhere.astype(np.float64)
+    for word in range(len(partners.starts) - 1):
+        for pair in range(partners.starts[word], partners.starts[word + 1]):
+            totals[0, word] += counts[pair]
+            totals[1, partners.values[pair]] += counts[pair]
+    for word in range(len(partners.starts) - 1):
+        for pair in range(partners.starts[word], partners.starts[word + 1]):
+            other = partners.values[pair]
+            probabilities[pair, 0] = (counts[pair] + background[1, other]) / totals[0, word]
+            probabilities[pair, 1] = (counts[pair] + background[0, word]) / totals[1, other]
+
+
+@compiled
+def count_meetings(source: Ragged, cells: Cells) -> Array:
+    counts = np.zeros(len(cells.partners.values), np.float32)
+    for at, word in enumerate(source.values):
+        for cell in range(cells.places.starts[at], cells.places.starts[at + 1]):
+            counts[cells.partners.starts[word] + cells.places.values[cell]] += 1
+    return counts
 
 
 @compiled

@@ -87,3 +87,10 @@ def span_sums(values: Array, starts: Array, ends: Array) -> Array:
 def row_argmax(values: Array, sizes: Array) -> Array:
     """The place in `values` of each row's first largest one. No row is empty."""
     return np.lexsort((-values, row_numbers(sizes)))[row_starts(sizes)]
+
+
+def even_stretches(work: Array, count: int) -> list[tuple[int, int]]:
+    """The first row and the end of up to `count` stretches, which have about equal work."""
+    done = np.cumsum(work)
+    cuts = np.searchsorted(done, np.arange(1, count) * work.sum() / count).tolist()
+    return list(pairwise(sorted({0, *cuts, len(work)})))

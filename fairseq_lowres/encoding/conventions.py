@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import methodcaller
 from typing import Any
 
 import regex
@@ -20,6 +21,7 @@ MIN_NAME_COPY_RATE = 0.3
 MAX_SHORT_LETTERS = 4
 # Below this share of the lines, a word that stands twice in a row is a fault.
 MIN_REDUPLICATION_RATE = 0.004
+MAX_SAMPLED_LINES = 50_000
 _DOUBLED = regex.compile(r"(?<!\S)(\S+) \1(?!\S)")
 
 
@@ -45,6 +47,10 @@ class Conventions:
 
     @classmethod
     def learn(cls, sources: Sequence[str], targets: Sequence[str]) -> "Conventions":
+        # What is rare is judged by the whole corpus, and what is usual by a sample.
+        rare = "".join(sign for sign in SYMBOLS if _is_rare(sign, targets))
+        step = len(sources) // MAX_SAMPLED_LINES + 1
+        sources, targets = sources[::step], targets[::step]
         source, target = Orthography.learn(sources), Orthography.learn(targets)
         text = "\n".join(targets)
         zeros = Counter(map(zero_of, regex.findall(r"\d", text)))
@@ -57,7 +63,7 @@ class Conventions:
             target,
             max(sorted(zeros), key=zeros.__getitem__, default="0" * (target.script == "Latin")),
             "".join(found[0][0] for found in quotes) if all(quotes) else "",
-            "".join(sign for sign in SYMBOLS if text.count(sign) < MIN_SYMBOL_COUNT),
+            rare,
             2 * sum(line.lstrip(f"{QUOTES}¿¡(")[:1].isupper() for line in sources) > len(sources),
             len(_DOUBLED.findall(text)) >= MIN_REDUPLICATION_RATE * len(targets),
             _copied_kinds(sources, targets) if source.script == target.script else [],
@@ -68,6 +74,10 @@ class Conventions:
     def load(cls, settings: dict[str, Any]) -> "Conventions":
         sides: Any = {side: Orthography(**settings.get(side, {})) for side in ("source", "target")}
         return cls(**settings | sides)
+
+
+def _is_rare(sign: str, lines: Sequence[str]) -> bool:
+    return sum(map(methodcaller("count", sign), lines)) < MIN_SYMBOL_COUNT
 
 
 def _copied_kinds(sources: Sequence[str], targets: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 from base64 import b64decode, b64encode
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,8 +23,8 @@ MIN_LETTER_SHARE = 0.03
 SPACE = "␣"
 _UNSPACED_SCRIPTS = {"Cjk", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Javanese", "Yi"}
 MIN_UNSPACED_LETTERS = 18  # between two spaces, in any other script
-MAX_SAMPLED_LINES = 50_000
 _LETTER = r"[\p{L}\p{M}]"
+_INNER_SIGN = regex.compile(rf"[{''.join(STAND_INS)}{_APOSTROPHES}](?<={_LETTER}.)(?=\p{{L}})")
 
 
 @dataclass
@@ -36,15 +37,13 @@ class Orthography:
 
     @classmethod
     def learn(cls, lines: Sequence[str]) -> "Orthography":
-        lines = lines[:: len(lines) // MAX_SAMPLED_LINES + 1]
         text, script = " ".join(lines), main_script(lines)
         words = len(text.split()) + text.count(ZERO_WIDTH_SPACE)
+        inner = Counter(map(_stand_in, _INNER_SIGN.findall(text)))
         letters = "".join(
             sign
-            for sign in STAND_INS
-            if len(regex.findall(rf"{_LETTER}{_either(sign)}\p{{L}}", text))
-            > MIN_LETTER_SHARE * words
-            if STAND_INS[sign] not in text
+            for sign, stand_in in STAND_INS.items()
+            if inner[stand_in] > MIN_LETTER_SHARE * words and stand_in not in text
         )
         unspaced = script in _UNSPACED_SCRIPTS and not _is_korean(text)
         learned = cls(letters, "", script, 2 * text.count(ZERO_WIDTH_SPACE) > words)

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import regex
@@ -23,7 +24,7 @@ from fairseq_lowres.encoding.orthography import SPACE
 from fairseq_lowres.encoding.terms import FindTerms, Term
 from fairseq_lowres.encoding.word_tokens import GLUE
 from fairseq_lowres.encoding.wordlists import WORD, Wordlists, common_stems, usual_forms
-from fairseq_lowres.text.markup import LITERAL, MARK, MARKUP
+from fairseq_lowres.text.markup import LITERAL, MARK, replace_markup
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.numbers import DIGITS, NUMBER, WHOLE_NUMBER, in_digits
 from fairseq_lowres.text.subwords import WORD_START
@@ -83,7 +84,7 @@ class Protector:
         sources, targets = [text_of(pair.source) for pair in pairs], [pair.target for pair in pairs]
         conventions = Conventions.learn(sources, targets)
         sides = [
-            [way.to_model(MARKUP.sub(" ", line)) for line in side]
+            [way.to_model(replace_markup(line, " ")) for line in side]
             for side, way in ((sources, conventions.source), (targets, conventions.target))
         ]
         known = {
@@ -97,11 +98,16 @@ class Protector:
         protector = cls(alphabet, conventions.source.script != "Latin", [], conventions, words)
         seen: Counter[str] = Counter()
         copied: Counter[str] = Counter()
-        for pair in pairs:
-            for word in pair.source:
-                for text in protector._doubtful(word.text):
+        doubtful = {
+            word
+            for word in set(chain.from_iterable(map(str.split, sources)))
+            if protector._doubtful(word)
+        }
+        for line, target in zip(sources, targets, strict=True):
+            for word in filter(doubtful.__contains__, line.split()):
+                for text in protector._doubtful(word):
                     seen[text] += 1
-                    copied[text] += _find(text, pair.target) is not None
+                    copied[text] += _find(text, target) is not None
         rare = (
             text
             for text, count in seen.items()
@@ -269,7 +275,7 @@ class Protector:
 
     def protect_target(self, line: str) -> str:
         """For text with no source: hides what a source would have had hidden."""
-        line = MARKUP.sub(PLACEHOLDER, _without_marks(line))
+        line = replace_markup(_without_marks(line), PLACEHOLDER)
         line = WHOLE_NUMBER.sub(
             lambda found: found[0] if found[0].isdecimal() else PLACEHOLDER, line
         )
@@ -329,7 +335,7 @@ def _words_of(text: str, like: Sentence) -> Sentence:
 
 
 def _without_marks(target: str) -> str:
-    return " ".join(MARKUP.sub(lambda found: "" if found["mark"] else found[0], target).split())
+    return " ".join(replace_markup(target, lambda found: "" if found["mark"] else found[0]).split())
 
 
 def _find(text: str, target: str) -> int | None:

@@ -1,13 +1,14 @@
 """A corpus with its word alignments, which the rules and the phrase table are both drawn from."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from fairseq_lowres.alignment.morphology import Table, learn_inflection
 from fairseq_lowres.alignment.word_alignment import Bitext, align, usual_partners
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS
+from fairseq_lowres.cores import map_on_cores
 from fairseq_lowres.encoding.tokenizer import Tokenizer
 from fairseq_lowres.text.scripts import main_script, transliteration
 
@@ -39,7 +40,7 @@ class AlignedCorpus:
         several = (
             OTHER_STEM_LETTERS if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
         )
-        return [self.links, *(align(self.text, self.transliteration, size) for size in several)]
+        return [self.links, *map_on_cores(partial(align, self.text, self.transliteration), several)]
 
     @cached_property
     def links(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The patterns of text that is not prose: markup, format placeholders, addresses and code."""
 
-import string
+import re
 from collections.abc import Callable
 
 import regex
@@ -37,11 +37,13 @@ LITERAL = "|".join([ADDRESS, _FORMAT, _CODE])
 
 MARKUP = regex.compile(f"(?P<mark>{MARK})|{LITERAL}")
 # All markup has one of these, and looking for them is far quicker than the pattern.
-_MARKUP_SIGNS = frozenset(string.punctuation)
+may_have_markup = re.compile(
+    r"[<\[\\&@%{$`/#_(.-](?:(?<![-(.])|(?<=-)-|(?<=\()\)|(?<=\.)\S)"
+).search
 # Markup may have spaces inside, and is still part of one word.
 _WORD = regex.compile(rf"(?:{MARK}|{_FORMAT}|`[^`]{{1,200}}+`|\S)++")
 ZERO_WIDTH_SPACE = "\u200b"
-_IRREGULAR = regex.compile(rf"[<{{`\\{ZERO_WIDTH_SPACE}]")
+_IRREGULAR = re.compile(rf"[<{{`\\{ZERO_WIDTH_SPACE}]")
 
 _BLOCK_TAG = r"</?(?i:p|div|br|hr|li|[uo]l|t[rdh]|table|h[1-6]|blockquote)(?:\s[^<>]*+|/)?>"
 _BLOCK_USFM = (
@@ -62,9 +64,13 @@ def split_words(line: str) -> list[str]:
     return [word[0] for word in _WORD.finditer(line.replace(ZERO_WIDTH_SPACE, " "))]
 
 
+def replace_markup(text: str, by: str | Callable[[regex.Match[str]], str]) -> str:
+    return MARKUP.sub(by, text) if may_have_markup(text) else text
+
+
 def around_markup(text: str, change: Callable[[str], str]) -> str:
     """Changes the prose and leaves the markup as it is."""
-    if _MARKUP_SIGNS.isdisjoint(text):
+    if not may_have_markup(text):
         return change(text)
     parts: list[str] = []
     done = 0

@@ -1,24 +1,23 @@
 """From the translation options of many sentences to their n-best lists."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from fairseq_lowres.adaptation.cache_model import CacheModel
-from fairseq_lowres.arrays.ragged import Array, Ragged, concatenated_ranges
+from fairseq_lowres.arrays.numbering import pair_keys
+from fairseq_lowres.arrays.ragged import Array, Ragged, concatenated_ranges, even_stretches
 from fairseq_lowres.arrays.trie import find_ngrams
-from fairseq_lowres.cores import usable_cores
+from fairseq_lowres.cores import map_on_cores, usable_cores
 from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
 from fairseq_lowres.parts.smt.phrase_table import ORIENTATIONS, SCORES, PhraseTable
 from fairseq_lowres.parts.smt.stack_search import (
     ScoredOptions,
     SearchSettings,
-    best_paths,
     orientation_of,
-    search,
+    search_all,
 )
 
 # Every feature, with the weight from which tuning starts.
@@ -51,6 +50,7 @@ WEIGHTS = {
     "language": 1.0,
     "distortion": 0.3,
 }
+STRETCHES_PER_CORE = 4  # so that the cores finish together
 NO_CACHE = CacheModel.empty()
 COLUMN = {name: at for at, name in enumerate(WEIGHTS)}
 _ORIENTATIONS = slice(COLUMN[ORIENTATIONS[0]], COLUMN[ORIENTATIONS[-1]] + 1)
@@ -131,30 +131,22 @@ def decode(
         :, None
     ] + orientations
     estimates = scores[:, 0] + language * score_rows(model, cache, options.targets, False)
-    order = np.lexsort((-estimates, options.sizes, options.starts))
-    starts, sizes, targets = (
-        options.starts[order],
-        options.sizes[order],
-        options.targets.select(order),
-    )
-    scores, estimates = scores[order], estimates[order]
-    bounds = np.searchsorted(starts, text.starts).tolist()
+    order = np.lexsort((-estimates, pair_keys(options.starts, options.sizes)))
+    starts, sizes, targets = options.starts[order], options.sizes[order], options.targets
+    scored = ScoredOptions(starts, sizes, targets.select(order), scores[order], estimates[order])
+    bounds = np.searchsorted(starts, text.starts)
     settings = SearchSettings(beam, distortion_limit, language, distortion)
 
-    def paths_of(row: int) -> Ragged:
-        own = slice(bounds[row], bounds[row + 1])
-        words = Ragged(targets.values, targets.starts[own.start : own.stop + 1])
-        scored = ScoredOptions(
-            starts[own] - text.starts[row], sizes[own], words, scores[own], estimates[own]
-        )
-        length = text.starts[row + 1] - text.starts[row]
-        paths = best_paths(search(scored, length, model, cache, settings), words, count)
-        return Ragged(order[paths.values + own.start], paths.starts)
+    def paths_of(rows: tuple[int, int]) -> tuple[Array, Ragged]:
+        own = slice(rows[0], rows[1] + 1)
+        return search_all(scored, bounds[own], text.starts[own], model, cache, settings, count)
 
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        found = list(pool.map(paths_of, range(len(bounds) - 1)))
-    counts = np.array([len(paths.starts) - 1 for paths in found])
-    paths = Ragged.join(found)
+    found = map_on_cores(paths_of, even_stretches(text.sizes, STRETCHES_PER_CORE * usable_cores()))
+    counts, paths = (
+        np.concatenate([own[0] for own in found]),
+        Ragged.join([own[1] for own in found]),
+    )
+    paths = paths._replace(values=order[paths.values])
     phrases = options.targets.select(paths.values)
     translations = Ragged(phrases.values, phrases.starts[paths.starts])
     firsts = text.starts[:-1].repeat(counts)

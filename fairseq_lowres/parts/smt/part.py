@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -86,7 +86,8 @@ class SmtPart(Part):
         if not requests:
             return []
         text, _, vocabulary, _ = space = self.search_space(requests)
-        found, texts = self.decode(space, self.weights, count)
+        found = self.decode(space, self.weights, count)
+        texts = map(self.tokenizer.join, vocabulary.decode(found.targets))
         shown = found.features[:, [COLUMN[name] for name in _SHOWN]]
         rows = np.column_stack([np.vecdot(found.features, self.weights), shown]).tolist()
         features = (dict(zip(("score", *_SHOWN), row, strict=True)) for row in rows)
@@ -101,8 +102,8 @@ class SmtPart(Part):
             return dict(zip(WEIGHTS, found.features[at].tolist(), strict=True))
 
         finders = (map(partial, repeat(find), range(len(rows))) for find in (links, details))
-        candidates = map(Candidate, chain.from_iterable(texts), features, *finders)
-        return [list(islice(candidates, len(own))) for own in texts]
+        candidates = map(Candidate, texts, features, *finders)
+        return [list(islice(candidates, size)) for size in found.sizes]
 
     def search_space(self, requests: Sequence[Request]) -> SearchSpace:
         vocabulary = self.model.vocabulary.extension()
@@ -134,15 +135,10 @@ class SmtPart(Part):
         cache = cache_for(approved, targets, vocabulary) if approved else NO_CACHE
         return SearchSpace(text, options, vocabulary, cache)
 
-    def decode(
-        self, space: SearchSpace, weights: Array, count: int
-    ) -> tuple[Nbest, list[list[str]]]:
-        """Also returns each sentence's translations as text."""
-        text, options, vocabulary, cache = space
+    def decode(self, space: SearchSpace, weights: Array, count: int) -> Nbest:
+        text, options, _, cache = space
         model = self.model.language_model
-        found = decode(text, options, model, weights, count, self.beam, DISTORTION_LIMIT, cache)
-        texts = map(self.tokenizer.join, vocabulary.decode(found.targets))
-        return found, [list(islice(texts, size)) for size in found.sizes]
+        return decode(text, options, model, weights, count, self.beam, DISTORTION_LIMIT, cache)
 
     def save(self, folder: PartFolder) -> None:
         self.tokenizer.save(folder.own)

@@ -176,14 +176,19 @@ def search(
 
 
 @compiled
-def best_paths(lattice: Lattice, targets: Ragged, count: int) -> Ragged:
-    """The options of the best `count` distinct translations, by A* from the end."""
+def _add_best_paths(
+    lattice: Lattice, targets: Ragged, count: int, first: int, steps: list[int], starts: list[int]
+) -> None:
+    """The options of the best `count` distinct translations, by A* from the end.
+
+    They count from `first`, and go into `steps`, where each path ends at one of `starts`.
+    """
     # A path's end: its hypothesis, its first option, the rest of it, a hash of its words.
     ends = [(len(lattice.best) - 1, -1, -1, 0)]
     queue = [(-lattice.best[-1], 0, 0.0)]
     visited = {(-1, 0)}
-    steps, starts = [0 for _ in range(0)], [0]
-    while queue and len(starts) <= count:
+    wanted = len(starts) + count
+    while queue and len(starts) < wanted:
         _, index, score = heapq.heappop(queue)
         # Later ends go first among equals, or ties would be searched breadth first.
         hypothesis, _, _, digest = ends[-index]
@@ -193,7 +198,7 @@ def best_paths(lattice: Lattice, targets: Ragged, count: int) -> Ragged:
         if not hypothesis:
             at = -index
             while ends[at][1] >= 0:
-                steps.append(ends[at][1])
+                steps.append(first + ends[at][1])
                 at = ends[at][2]
             starts.append(len(steps))
         edge = lattice.first_edges[hypothesis]
@@ -206,4 +211,31 @@ def best_paths(lattice: Lattice, targets: Ragged, count: int) -> Ragged:
             heapq.heappush(queue, (-round(lattice.best[origin] + total, 9), -len(ends), total))
             ends.append((origin, option, -index, extended))
             edge = lattice.edges[edge, 2]
-    return Ragged(np.array(steps), np.array(starts))
+
+
+@compiled
+def search_all(
+    options: ScoredOptions,
+    bounds: Array,
+    firsts: Array,
+    model: LanguageModel,
+    cache: CacheModel,
+    settings: SearchSettings,
+    count: int,
+) -> tuple[Array, Ragged]:
+    """How many paths each sentence has, and those. Its options and words start at these places."""
+    counts, steps, starts = np.empty(len(bounds) - 1, np.int64), [0 for _ in range(0)], [0]
+    for row in range(len(counts)):
+        low, high = bounds[row], bounds[row + 1]
+        own = ScoredOptions(
+            options.starts[low:high] - firsts[row],
+            options.sizes[low:high],
+            Ragged(options.targets.values, options.targets.starts[low : high + 1]),
+            options.scores[low:high],
+            options.estimates[low:high],
+        )
+        lattice = search(own, firsts[row + 1] - firsts[row], model, cache, settings)
+        before = len(starts)
+        _add_best_paths(lattice, own.targets, count, low, steps, starts)
+        counts[row] = len(starts) - before
+    return counts, Ragged(np.array(steps), np.array(starts))

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from fairseq_lowres.adaptation.styles import TARGET_SMOOTHING, style_ratios
 from fairseq_lowres.arrays.numbering import pair_keys, split_keys
 from fairseq_lowres.arrays.ragged import Array, Ragged, row_numbers
+from fairseq_lowres.cores import both
 from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.job import TrainingJob
 from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights
@@ -27,8 +28,9 @@ from fairseq_lowres.parts.smt.kneser_ney import estimate, estimate_each
 from fairseq_lowres.parts.smt.language_model import Ngrams
 from fairseq_lowres.parts.smt.part import SmtPart
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
-from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, trace_table
+from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, PhraseTable, trace_table
 from fairseq_lowres.parts.smt.styling import StyleTables
+from fairseq_lowres.parts.smt.token_scoring import TokenScorer
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
 from fairseq_lowres.parts.tuning_set import TuningSet
 
@@ -45,16 +47,22 @@ TUNING_CANDIDATES = 50
 def train_smt(job: TrainingJob) -> SmtPart:
     logger.info("estimating the phrase table and the language model")
     aligned, codec = job.data.aligned, job.data.codec
-    text, transliteration = aligned.text, aligned.transliteration
+    text, alignments, transliteration = aligned.text, aligned.alignments, aligned.transliteration
     counting = None if job.weights is None else job.weights[job.data.origins]
-    table, places = trace_table(text, aligned.alignments, MAX_PHRASE_WORDS, counting)
-    styles = None if job.styles is None else _style_tables(job, places())
-    del places
-    model = PhraseModel(text.vocabulary, table, _language_model(job), MAX_PHRASE_WORDS)
-    characters = None
-    if len(aligned.word_pairs) >= MIN_CHARACTER_MODEL_PAIRS:
+
+    def phrases() -> tuple[PhraseTable, StyleTables | None]:
+        table, places = trace_table(text, alignments, MAX_PHRASE_WORDS, counting)
+        return table, None if job.styles is None else _style_tables(job, places())
+
+    def letters() -> PhraseModel | None:
+        if len(aligned.word_pairs) < MIN_CHARACTER_MODEL_PAIRS:
+            return None
         targets = filter(is_word, aligned.counts(1))
-        characters = learn_character_model(aligned.word_pairs, targets, transliteration)
+        return learn_character_model(aligned.word_pairs, targets, transliteration)
+
+    tables, characters = both(phrases, letters)
+    table, styles = tables
+    model = PhraseModel(text.vocabulary, table, _language_model(job), MAX_PHRASE_WORDS)
     unknown = UnknownWords(
         aligned.counts(0), *aligned.inflection, transliteration, not aligned.readable
     )
@@ -102,11 +110,14 @@ def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None =
     The candidates say little about distant weights, so steps grow only while they succeed.
     """
     space, gathered = part.search_space(tuning.requests), []
+    scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
     weights = best_weights = part.weights
     best, regularization = -np.inf, FIRST_REGULARIZATION
     for left in tqdm(range(rounds, -1, -1), "tuning", leave=False, disable=None):
-        found, texts = part.decode(space, weights, TUNING_CANDIDATES if left else 1)
-        lists = NbestLists(found.sizes, found.features, tuning.statistics(texts))
+        found = part.decode(space, weights, TUNING_CANDIDATES if left else 1)
+        lists = NbestLists(
+            found.sizes, found.features, scorer.statistics(found.targets, found.sizes)
+        )
         reached = lists.quality(weights)
         logger.debug("%d rounds left: BLEU plus chrF %.2f", left, reached)
         if reached > best:
