@@ -7,7 +7,7 @@ import pytest
 from helpers import corpus_options, lowres, read, refusal, strip_tags, write, write_corpus
 
 import fairseq_lowres
-from fairseq_lowres.alignment.phrase_extraction import extract_spans
+from fairseq_lowres.alignment.phrase_extraction import Extractor
 from fairseq_lowres.alignment.word_alignment import Bitext, align, grow_diag_final_and
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS, Vocabulary
 from fairseq_lowres.arrays.ragged import Ragged, row_argmax
@@ -141,7 +141,7 @@ def test_alignment_finds_a_reversed_order():
 @pytest.mark.parametrize("seed", range(5))
 def test_the_phrases_are_all_those_that_no_link_leaves(seed):
     links = np.argwhere(np.random.default_rng(seed).random((6, 7)) < 0.12).astype(np.int32)
-    spans = extract_spans(Ragged.of([range(6)]), Ragged.of([range(7)]), links, 3, loose=True)
+    spans = Extractor(Ragged.of([range(6)]), Ragged.of([range(7)]), links).spans(3, loose=True)
     expected = set()
     for start, size, first, length in product(range(6), (1, 2, 3), range(7), (1, 2, 3)):
         inside = [(start <= i < start + size, first <= j < first + length) for i, j in links]

@@ -53,8 +53,10 @@ class Ragged(NamedTuple):
         return [values[start:end] for start, end in pairwise(starts)]
 
     def select(self, rows: Array) -> "Ragged":
-        sizes = self.sizes[rows]
-        return Ragged.from_sizes(self.values[concatenated_ranges(self.starts[rows], sizes)], sizes)
+        sizes = self.starts[1:][rows] - self.starts[:-1][rows]
+        return Ragged.from_sizes(
+            self.values[concatenated_ranges(self.starts[:-1][rows], sizes)], sizes
+        )
 
 
 def row_starts(sizes: Array) -> Array:
@@ -94,3 +96,11 @@ def even_stretches(work: Array, count: int) -> list[tuple[int, int]]:
     done = np.cumsum(work)
     cuts = np.searchsorted(done, np.arange(1, count) * work.sum() / count).tolist()
     return list(pairwise(sorted({0, *cuts, len(work)})))
+
+
+def best_first(rows: Array, scores: Array) -> Array:
+    """The order by row and then by falling score. One sort of packed keys beats `np.lexsort`."""
+    bits = (-scores).astype(np.float32).view(np.int32)
+    keys = rows.astype(np.int64) << 32
+    keys += bits ^ (bits >> 31 & 0x7FFFFFFF)  # so that negative numbers sort as integers do
+    return keys.argsort(kind="stable")

@@ -16,8 +16,8 @@ ROOT_KEY = -1
 def number_ngrams(text: Ragged, longest: int) -> tuple[Array, Array]:
     """The keys, shortest first, and (longest, words): the node that starts at each word, or -1."""
     nodes = np.full((longest, len(text.values)), -1, np.int32)
-    keys = np.full(nodes.size + 1, ROOT_KEY, np.int64)
-    found = 1
+    keys = np.empty(nodes.size + 1, np.int64)  # what stays unused takes no memory
+    keys[0], found = ROOT_KEY, 1
     for extra in range(longest):
         slots = build_slots(keys[:0], len(text.values))
         for row in range(len(text.starts) - 1):
@@ -43,3 +43,11 @@ def find_ngrams(slots: Array, keys: Array, text: Ragged, longest: int) -> Array:
                 if node < 0:
                     break
     return nodes
+
+
+def words_of(keys: Array, node: int) -> list[int]:
+    words: list[int] = []
+    while node:
+        node, last = divmod(int(keys[node]), 1 << 32)
+        words.insert(0, last)
+    return words

@@ -1,6 +1,11 @@
 """Words whose full stop ends no sentence, from the lists of Moses."""
 
 from functools import cache
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
+from pathlib import Path
+from runpy import run_path
+from typing import cast
 
 from fairseq_lowres.text.languages import codes_of, find_language
 from fairseq_lowres.text.normalization import fold
@@ -8,20 +13,23 @@ from fairseq_lowres.text.normalization import fold
 # For a language without a list. Those of India are titles and the names of letters, which
 # hold for every language in the same script.
 _STAND_INS = ("en", "bn", "gu", "hi", "kn", "ml", "or", "pa", "ta", "te")
+_LISTS_FILE = "_data_nonbreaking_prefixes.py"
 _OPENING = "\"'“‘„«([¿¡"
 
 
 @cache
 def _abbreviations(lang: str) -> dict[str, bool]:
     """Each with whether it counts only before a number, as `Art.` does."""
-    from sacremoses.corpus import NonbreakingPrefixes  # slow to import, and seldom needed
-
-    lists, language = NonbreakingPrefixes(), find_language(lang)
-    codes = [code for code in codes_of(lang) if code in lists.available_langs] or _STAND_INS
+    # Importing the package would take half a second, for a tokenizer that is not wanted here.
+    package = cast(ModuleSpec, find_spec("sacremoses")).origin
+    lists = run_path(str(Path(str(package)).with_name(_LISTS_FILE)))["NONBREAKING_PREFIXES"]
+    texts = {name.removeprefix("nonbreaking_prefix."): text for name, text in lists.items()}
+    codes = [code for code in codes_of(lang) if code in texts] or _STAND_INS
+    entries = (line.strip() for code in codes for line in texts[code].splitlines())
     return {
-        fold(entry.split()[0], language) + ".": "#NUMERIC_ONLY#" in entry
-        for code in codes
-        for entry in lists.words(code)
+        fold(entry.split()[0], find_language(lang)) + ".": "#NUMERIC_ONLY#" in entry
+        for entry in entries
+        if entry and not entry.startswith("#")
     }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_lowres.alignment.phrase_extraction import extract_spans
+from fairseq_lowres.alignment.phrase_extraction import Extractor
 from fairseq_lowres.alignment.word_alignment import Bitext, align
 from fairseq_lowres.arrays.ragged import Array, Ragged, span_sums
 from fairseq_lowres.corpus.records import Pair, texts_of
@@ -28,7 +28,7 @@ def write_fragments(folder: Path, codec: Codec, pairs: Sequence[Pair]) -> None:
     )
     scripts = (main_script(text.words[at] for at in np.unique(side.values)) for side in text[:2])
     links = align(text, transliteration(*scripts))
-    spans = extract_spans(text.source, text.target, links, MAX_FRAGMENT_WORDS, loose=False)
+    spans = Extractor(text.source, text.target, links).spans(MAX_FRAGMENT_WORDS, loose=False)
     columns = [rows[text.source.row_numbers[spans.source_starts]]]
     for side, units, starts, sizes in (
         (text.source, codec.source_units, *spans[0:2]),

@@ -4,12 +4,18 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
-from fairseq_lowres.alignment.phrase_extraction import extract_spans
-from fairseq_lowres.arrays.numbering import pair_keys
-from fairseq_lowres.arrays.trie import number_ngrams
+from fairseq_lowres.alignment.phrase_extraction import Extractor
+from fairseq_lowres.arrays.numbering import pair_keys, split_keys
+from fairseq_lowres.arrays.ragged import Array
+from fairseq_lowres.arrays.trie import number_ngrams, words_of
+from fairseq_lowres.caches import word_cache
+from fairseq_lowres.cores import map_on_cores
 from fairseq_lowres.encoding.conventions import MIN_SYMBOL_COUNT
 from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.rules.syntax import ANY_STEM, Rule, Tokens, is_plain
@@ -34,50 +40,68 @@ def _sound(source: Tokens, target: Tokens, count: int) -> bool:
     return sound and is_plain((*source, *target))
 
 
+def _spelled(keys: Array, words: list[str], node: int) -> Tokens:
+    return tuple(map(words.__getitem__, words_of(keys, node)))
+
+
+def _tally(sources: Array, targets: Array) -> Array:
+    """A row for each distinct pair of nodes, with its count. A -1 on either side is skipped."""
+    known = (sources >= 0) & (targets >= 0)
+    keys, counts = np.unique(pair_keys(sources[known], targets[known]), return_counts=True)
+    return np.stack([*split_keys(keys), counts], 1, dtype=np.int32)
+
+
+def _gains(contexts: Array, outcomes: Array, usual: Array) -> Array:
+    """The `_tally` of each context's main outcome, with its lead over the word's usual one."""
+    found, room = _tally(contexts, outcomes), contexts.max() + 2
+    totals = np.bincount(found[:, 0], found[:, 2])[found[:, 0]]
+    as_usual = np.bincount(contexts[(outcomes == usual) & (outcomes >= 0)] + 1, minlength=room)[1:]
+    gains = found[:, 2] - as_usual[found[:, 0]]
+    # A context never leaves a word out.
+    kept = (gains > 0) & (found[:, 1] > 0) & (2 * found[:, 2] >= totals)
+    return np.column_stack([found[kept], gains[kept]])
+
+
 class Induction:
+    """A phrase, or what a word became, is a node of its side's trie. Node 0 is no words."""
+
     def __init__(self, aligned: AlignedCorpus) -> None:
         self._aligned = aligned
         text, links = aligned.text, aligned.links
-        spans = extract_spans(text.source, text.target, links, MAX_COLLOCATION_WORDS, loose=False)
-        self._words, targets = (
-            [*map(text.words.__getitem__, side.values.tolist())] for side in text[:2]
+        spans = Extractor(text.source, text.target, links).spans(MAX_COLLOCATION_WORDS, loose=False)
+        (source_keys, nodes), (target_keys, target_nodes) = map_on_cores(
+            lambda side: number_ngrams(side, MAX_COLLOCATION_WORDS), text[:2]
         )
-        nodes = number_ngrams(text.source, MAX_COLLOCATION_WORDS)[1]
-        phrases = nodes[spans.source_sizes - 1, spans.source_starts]
-        # The commonest translation of each phrase, with where to find an example.
-        translations = number_ngrams(text.target, MAX_COLLOCATION_WORDS)[1][
-            spans.target_sizes - 1, spans.target_starts
-        ]
-        _, examples, counts = np.unique(
-            pair_keys(phrases, translations), return_index=True, return_counts=True
+        self._source, self._target = (
+            word_cache(partial(_spelled, keys, text.words)) for keys in (source_keys, target_keys)
         )
-        shares = counts / np.bincount(nodes[nodes > 0])[phrases[examples]]
-        longer = (spans.source_sizes[examples] > 1) & (shares >= MIN_COLLOCATION_SHARE)
-        self._phrases, self._counts, self._targets = (
-            spans.select(examples[longer]),
-            counts[longer],
-            targets,
-        )
+        translations = target_nodes[spans.target_sizes - 1, spans.target_starts]
+        del target_nodes
+        single = spans.source_sizes == 1
+        # What each word of the corpus became, or -1 if it cannot be told from its neighbours.
+        outcomes = np.zeros(len(text.source.values), np.int32)
+        outcomes[links[:, 0]] = -1
+        outcomes[spans.source_starts[single]] = translations[single]
 
-        # What each word of the corpus became, if it can be told apart from its neighbours.
-        self._outcomes: list[Tokens | None] = [()] * len(self._words)
-        for place in links[:, 0].tolist():
-            self._outcomes[place] = None
-        singles = (column.tolist() for column in spans.select(spans.source_sizes == 1)[:4])
-        for start, _, first, length in zip(*singles, strict=True):
-            self._outcomes[start] = tuple(targets[first : first + length])
-        lexicon = list(self._lexicon())
-        self._fixed = [*self._inflection(), *lexicon]
-        self._contexts = list(
-            self._find_contexts({rule.source[0]: rule.target for rule in lexicon})
-        )
+        self._collocations_by_size = []
+        for size in range(2, MAX_COLLOCATION_WORDS + 1):
+            own, uses = spans.source_sizes == size, np.bincount(nodes[size - 1].clip(0))
+            found = _tally(nodes[size - 1, spans.source_starts[own]], translations[own])
+            self._collocations_by_size.append(
+                found[found[:, 2] >= MIN_COLLOCATION_SHARE * uses[found[:, 0]]]
+            )
+        usual = np.full(nodes[0].max() + 1, -1, np.int32)
+        self._fixed = [*self._inflection(), *self._lexicon(_tally(nodes[0], outcomes), usual)]
+        usual, pairs = usual[nodes[0]], nodes[1]
+        outcomes[usual < 0] = -1
+        self._contexts = [_gains(own, outcomes, usual) for own in (np.roll(pairs, 1), pairs)]
 
     def rules(self, min_gain: int) -> list[Rule]:
         """A context or collocation must get `min_gain` more occurrences right than wrong."""
-        rules = [*self._fixed, *(rule for rule in self._contexts if rule.count >= min_gain)]
-        for size in range(2, MAX_COLLOCATION_WORDS + 1):
+        rules = [*self._fixed, *self._find_contexts(min_gain)]
+        for found in self._collocations_by_size:
             transfer = Transfer(rules, self._aligned.transliteration, self._aligned.readable)
-            rules += self._collocations(size, min_gain, transfer)
+            rules += self._collocations(found[found[:, 2] >= min_gain], min_gain, transfer)
         return rules
 
     def _inflection(self) -> Iterator[Rule]:
@@ -88,55 +112,41 @@ class Induction:
         for suffix, (target, count) in suffixes.items():
             yield Rule((), (ANY_STEM + suffix,), (), (ANY_STEM + target,), count)
 
-    def _lexicon(self) -> Iterator[Rule]:
+    def _lexicon(self, outcomes: Array, usual: Array) -> Iterator[Rule]:
+        """Notes in `usual` what each word with a rule becomes."""
         partners = dict(self._aligned.word_pairs)
-        seen: dict[str, list[tuple[float, bool, int, Tokens, int]]] = defaultdict(list)
-        for (word, target), count in Counter(zip(self._words, self._outcomes, strict=True)).items():
-            if target or (target == () and count > DELETION_ODDS):
-                weight = count if target else count / DELETION_ODDS
-                seen[word].append(
-                    (weight, target == (partners.get(word),), -len(target), target, count)
-                )
-        for word, found in seen.items():
-            *_, target, count = max(found)
-            if _sound((word,), target, count):
-                yield Rule((), (word,), (), target, count)
-
-    def _find_contexts(self, usual: dict[str, Tokens]) -> Iterator[Rule]:
-        """A neighbour beside which a word takes another translation. The count is the gain."""
-        words, starts = self._words, set(self._aligned.text.source.starts.tolist())
-        for after in (False, True):
-            seen = Counter(
-                (word, words[place + 2 * after - 1], outcome)
-                for place, (word, outcome) in enumerate(zip(words, self._outcomes, strict=True))
-                if outcome is not None and word in usual and place + after not in starts
+        outcomes = outcomes[(outcomes[:, 1] > 0) | (outcomes[:, 2] > DELETION_ODDS)]
+        weights = outcomes[:, 2] / np.where(outcomes[:, 1], 1, DELETION_ODDS)
+        heaviest = np.zeros(len(usual))
+        np.maximum.at(heaviest, outcomes[:, 0], weights)
+        tied = outcomes[weights == heaviest[outcomes[:, 0]]].tolist()
+        for node, rows in groupby(tied, itemgetter(0)):
+            word = self._source(node)
+            *_, target, count, outcome = max(
+                (target == (partners.get(*word),), -len(target), target, count, outcome)
+                for _, outcome, count in rows
+                for target in [self._target(outcome)]
             )
-            totals: Counter[tuple[str, str]] = Counter()
-            for (word, neighbour, _), count in seen.items():
-                totals[word, neighbour] += count
-            for (word, neighbour, target), count in seen.items():
-                gain = count - seen[word, neighbour, usual[word]]
-                if (
-                    gain > 0
-                    and target  # a context never leaves a word out
-                    and 2 * count >= totals[word, neighbour]
-                    and is_plain([neighbour])
-                    and _sound((word,), target, count)
+            if _sound(word, target, count):
+                usual[node] = outcome
+                yield Rule((), word, (), target, count)
+
+    def _find_contexts(self, min_gain: int) -> Iterator[Rule]:
+        """A neighbour beside which a word takes another translation. The count is the gain."""
+        for after, found in enumerate(self._contexts):
+            for pair, outcome, count, gain in found[found[:, 3] >= min_gain].tolist():
+                word, neighbour = self._source(pair)[:: 1 if after else -1]
+                if is_plain([neighbour]) and _sound(
+                    (word,), target := self._target(outcome), count
                 ):
                     yield Rule(
                         (neighbour,) * (not after), (word,), (neighbour,) * after, target, gain
                     )
 
-    def _collocations(self, size: int, min_gain: int, transfer: Transfer) -> Iterator[Rule]:
-        chosen = (self._phrases.source_sizes == size) & (self._counts >= min_gain)
-        columns = (*self._phrases.select(chosen)[:4], self._counts[chosen])
+    def _collocations(self, found: Array, min_gain: int, transfer: Transfer) -> Iterator[Rule]:
         seen: dict[Tokens, Counter[Tokens]] = defaultdict(Counter)
-        for start, _, first, length, count in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
-            seen[tuple(self._words[start : start + size])][
-                tuple(self._targets[first : first + length])
-            ] = count
+        for phrase, translation, count in found.tolist():
+            seen[self._source(phrase)][self._target(translation)] = count
         for source, targets in seen.items():
             ((target, count),) = targets.most_common(1)
             if count - targets[tuple(transfer.translate(source))] >= min_gain and _sound(

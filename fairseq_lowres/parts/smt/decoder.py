@@ -6,8 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_lowres.adaptation.cache_model import CacheModel
-from fairseq_lowres.arrays.numbering import pair_keys
-from fairseq_lowres.arrays.ragged import Array, Ragged, concatenated_ranges, even_stretches
+from fairseq_lowres.arrays.ragged import (
+    Array,
+    Ragged,
+    best_first,
+    concatenated_ranges,
+    even_stretches,
+)
 from fairseq_lowres.arrays.trie import find_ngrams
 from fairseq_lowres.cores import map_on_cores, usable_cores
 from fairseq_lowres.jit import compiled
@@ -72,7 +77,10 @@ class Options(NamedTuple):
 
     def select(self, rows: Array) -> "Options":
         return Options(
-            self.starts[rows], self.sizes[rows], self.targets.select(rows), self.features[rows]
+            self.starts[rows],
+            self.sizes[rows],
+            self.targets.select(rows),
+            self.features.take(rows, 0),
         )
 
 
@@ -110,7 +118,7 @@ def look_up(table: PhraseTable, slots: Array, text: Ragged, longest: int) -> tup
     options = _counted(
         starts.repeat(counts), extras.repeat(counts) + 1, table.targets.select(entries)
     )
-    options.features[:, : table.scores.shape[1]] = table.scores[entries]
+    options.features[:, : table.scores.shape[1]] = table.scores.take(entries, 0)
     return options, entries
 
 
@@ -131,7 +139,7 @@ def decode(
         :, None
     ] + orientations
     estimates = scores[:, 0] + language * score_rows(model, cache, options.targets, False)
-    order = np.lexsort((-estimates, pair_keys(options.starts, options.sizes)))
+    order = best_first(options.starts * (options.sizes.max() + 1) + options.sizes, estimates)
     starts, sizes, targets = options.starts[order], options.sizes[order], options.targets
     scored = ScoredOptions(starts, sizes, targets.select(order), scores[order], estimates[order])
     bounds = np.searchsorted(starts, text.starts)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_lowres.alignment.phrase_extraction import Spans, extract_spans
 from fairseq_lowres.alignment.word_alignment import Bitext
-from fairseq_lowres.arrays.numbering import number_distinct, pair_keys, split_keys
-from fairseq_lowres.arrays.ragged import Array, Ragged, concatenated_ranges, span_sums
-from fairseq_lowres.arrays.trie import number_ngrams
+from fairseq_lowres.arrays.ragged import Array, Ragged, best_first, concatenated_ranges, row_starts
+from fairseq_lowres.cores import map_on_cores
 from fairseq_lowres.parts.smt.kneser_ney import discounts
+from fairseq_lowres.parts.smt.phrase_counting import count_phrases
 
 MAX_PHRASE_WORDS = 5
 MAX_TRANSLATIONS = 20
@@ -31,88 +30,54 @@ class PhraseTable(NamedTuple):
         return Ragged(self.words, self.word_starts)
 
 
-def build_table(text: Bitext, alignments: Sequence[Array], longest: int) -> PhraseTable:
-    return trace_table(text, alignments, longest)[0]
+def build_table(
+    text: Bitext, alignments: Sequence[Array], longest: int, most: int = MAX_TRANSLATIONS
+) -> PhraseTable:
+    return trace_table(text, alignments, longest, most=most)[0]
 
 
 def trace_table(
-    text: Bitext, alignments: Sequence[Array], longest: int, weights: Array | None = None
+    text: Bitext,
+    alignments: Sequence[Array],
+    longest: int,
+    weights: Array | None = None,
+    most: int = MAX_TRANSLATIONS,
 ) -> tuple[PhraseTable, Callable[[], Ragged]]:
     """Also returns what lists the places in the source that each entry was drawn from.
 
     A pair that only some of the alignments allow counts for less. `weights` says how much
-    each line counts.
+    each line counts. A phrase keeps its `most` likely translations.
     """
-    keys, source_nodes = number_ngrams(text.source, longest)
-    target_nodes = number_ngrams(text.target, longest)[1]
-    found = [extract_spans(text.source, text.target, links, longest, True) for links in alignments]
-    lexical = np.concatenate(
-        [_lexical_scores(text, *pair) for pair in zip(alignments, found, strict=True)]
+    keys, found = count_phrases(text, alignments, longest, weights)
+    sources, weighted = found.sources, found.weighted
+    forward, inverse = map_on_cores(
+        lambda sides: _smoothed_probabilities(*sides, weighted),
+        [(sources, found.targets), (found.targets, sources)],
     )
-    spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
-    del found
-    pairs = pair_keys(
-        source_nodes[spans.source_sizes - 1, spans.source_starts],
-        target_nodes[spans.target_sizes - 1, spans.target_starts],
-    )
-    del source_nodes, target_nodes
-    order = pairs.argsort()
-    pairs = pairs[order]
-    firsts = np.flatnonzero(np.r_[True, pairs[1:] != pairs[:-1]][: len(pairs)])
-    sources, targets = split_keys(pairs[firsts])
-    counts = (np.diff(firsts, append=len(pairs)) / len(alignments)).astype(np.float32)
-    del pairs
-    weighted = counts
-    if weights is not None:
-        own = weights.astype(np.float32)[text.source.row_numbers[spans.source_starts[order]]]
-        weighted = (np.add.reduceat(own, firsts) / len(alignments)).astype(np.float32)
+    kept = best_first(sources, forward + 0.3 * (inverse + found.lexical.sum(1)))
+    counts = np.bincount(sources, minlength=len(keys))
+    kept = kept[concatenated_ranges(row_starts(counts), counts.clip(max=most))]
 
-    scores = np.empty((len(firsts), len(SCORES) + len(ORIENTATIONS)), np.float32)
-    scores[:, 0] = _smoothed_probabilities(sources, targets, weighted)
-    scores[:, 1] = _smoothed_probabilities(targets, sources, weighted)
-    scores[:, 2:4] = np.maximum.reduceat(lexical[order], firsts)
-    scores[:, 4] = np.exp(-weighted)
-    for kind in range(len(ORIENTATIONS)):
-        matches = (spans.orientations == kind)[order]
-        usual = ORIENTATION_SMOOTHING * (matches.sum() + 1) / (len(matches) + len(ORIENTATIONS))
-        seen = np.add.reduceat(matches, firsts, dtype=np.float32) / len(alignments)
-        scores[:, len(SCORES) + kind] = np.log((seen + usual) / (counts + ORIENTATION_SMOOTHING))
+    scores = np.empty((len(kept), len(SCORES) + len(ORIENTATIONS)), np.float16)
+    scores[:, 0], scores[:, 1], scores[:, 2:4] = forward[kept], inverse[kept], found.lexical[kept]
+    scores[:, 4] = np.exp(-weighted[kept])
+    usual = found.orientations.sum(0, float) + 1 / len(alignments)
+    smoothed = found.orientations[kept]
+    smoothed += ORIENTATION_SMOOTHING * usual / usual.sum()
+    smoothed /= smoothed.sum(1, keepdims=True)
+    scores[:, len(SCORES) :] = np.log(smoothed, out=smoothed)
 
-    kept = np.lexsort((-(scores[:, :4] @ np.array([1, 0.3, 0.3, 0.3], np.float32)), sources))
-    kept = kept[np.arange(len(kept)) - np.searchsorted(sources, sources) < MAX_TRANSLATIONS]
-    examples = spans.select(order[firsts[kept]])
-    words = text.target.values[concatenated_ranges(examples.target_starts, examples.target_sizes)]
-    entries = np.searchsorted(sources[kept], np.arange(len(keys) + 1)).astype(np.int32)
-    phrases = Ragged.from_sizes(words, examples.target_sizes)
-
-    def places() -> Ragged:
-        return Ragged(spans.source_starts[order], np.r_[firsts, len(order)]).select(kept)
-
-    return PhraseTable(keys, entries, *phrases, scores[kept]), places
+    sizes = found.target_sizes[kept]
+    words = text.target.values[concatenated_ranges(found.target_starts[kept], sizes)]
+    entries = np.r_[0, counts.clip(max=most).cumsum()].astype(np.int32)
+    table = PhraseTable(keys, entries, *Ragged.from_sizes(words, sizes), scores)
+    return table, lambda: Ragged.from_sizes(found.places, found.uses).select(kept)
 
 
 def _smoothed_probabilities(given: Array, other: Array, counts: Array) -> Array:
     """Kneser-Ney smoothing, without which a phrase seen once is certain."""
-    whole = np.ceil(counts).astype(np.int32)
-    taken = discounts(whole) * counts / whole
-    spare = np.bincount(given, taken)[given] * np.bincount(other)[other] / len(other)
-    return np.log((counts - taken + spare) / np.bincount(given, counts)[given])
-
-
-def _lexical_scores(text: Bitext, links: Array, spans: Spans) -> Array:
-    """A phrase pair holds all the links of its words, so each word's share is fixed."""
-    sides = text.source.values, text.target.values
-    words = [side[links[:, at]] for at, side in enumerate(sides)]
-    _, pairs = number_distinct(pair_keys(*words))
-    counts = np.bincount(pairs)
-    columns = []
-    for way, starts, sizes in ((1, *spans[2:4]), (0, *spans[0:2])):
-        probabilities = counts[pairs] / np.bincount(sides[1 - way])[words[1 - way]].clip(
-            counts[pairs]
-        )
-        partners = np.bincount(links[:, way], minlength=len(sides[way]))
-        shares = np.bincount(links[:, way], probabilities, len(partners)) / partners.clip(1)
-        lone = sides[way][partners == 0]
-        shares[partners == 0] = np.bincount(lone)[lone] / max(len(lone), 1)
-        columns.append(span_sums(np.log(shares), starts, starts + sizes).astype(np.float32))
-    return np.stack(columns, 1)
+    whole = np.ceil(counts - 1e-4 * counts).astype(np.int32)
+    taken = discounts(whole).astype(np.float32) * counts / whole.astype(np.float32)
+    spare, totals = (np.bincount(given, own).astype(np.float32) for own in (taken, counts))
+    usual = (np.bincount(other) / len(other)).astype(np.float32)
+    return np.log((counts - taken + spare[given] * usual[other]) / totals[given])
