@@ -17,7 +17,8 @@ from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.phrase_table import build_table
 
 MAX_PAIRS = 30_000
-MAX_PHRASE_LETTERS = 6
+MAX_PHRASE_LETTERS = 4
+MAX_TRANSLATIONS = 5
 LETTER_ORDER = 6
 MINING_ROUNDS = 3
 # Natural logarithm of how much likelier a target letter is, given its source letter.
@@ -57,7 +58,7 @@ def learn_character_model(
     sources, targets = ([_letters(pair[side]) for pair in sample] for side in (0, 1))
     text = Bitext.of(sources, targets, SPECIAL_WORDS)
     text = text.select(_alike(text))
-    table = build_table(text, [align(text, transliteration)], MAX_PHRASE_LETTERS)
+    table = build_table(text, [align(text, transliteration)], MAX_PHRASE_LETTERS, MAX_TRANSLATIONS)
     ngrams = estimate(text.vocabulary.encode(map(_letters, target_words)), LETTER_ORDER)
     return PhraseModel(text.vocabulary, table, ngrams, MAX_PHRASE_LETTERS)
 
