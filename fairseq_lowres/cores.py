@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from fairseq_lowres.progress import tracked
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -23,13 +25,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_on_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def map_on_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], title: str = ""
+) -> list[Result]:
     """For work in NumPy or Numba, during which Python lets other threads run."""
     items = list(items)
-    if (threads := min(usable_cores(), len(items))) < 2:
-        return list(map(work, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        results = (pool.map if min(usable_cores(), len(items)) > 1 else map)(work, items)
+        return list(tracked(results, title, len(items)) if title else results)
 
 
 def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:

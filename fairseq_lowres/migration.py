@@ -13,7 +13,9 @@ from typing import Any
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import naming_a_full_disk, read_json, write_json
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+# From this version on, only the arrays of a phrase model differ, and its reader takes both kinds.
+_SAME_LAYOUT = 3
 
 Json = dict[str, Any]
 
@@ -52,7 +54,7 @@ def require_known_version(path: Path, content: Json) -> None:
 
 
 def upgrade_codec(settings: Json) -> Json:
-    if settings["format_version"] == FORMAT_VERSION:
+    if settings["format_version"] >= _SAME_LAYOUT:
         return settings
     protector = dict(settings["carrier"])
     renamed = {"protector": protector, "side_constraints": settings.get("styles", [])}
@@ -67,7 +69,7 @@ def upgraded_model(folder: Path, manifest: Json) -> Iterator[tuple[Path, Json]]:
 
     The codec and the files that users name have not moved.
     """
-    if manifest["format_version"] == FORMAT_VERSION:
+    if manifest["format_version"] >= _SAME_LAYOUT:
         yield folder, manifest
         return
     listed = manifest.get("parts", [manifest["system"]])

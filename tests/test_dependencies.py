@@ -24,6 +24,7 @@ DECLARED = {re.match(r"[\w-]+", line)[0]: line for line in [*PROJECT["dependenci
 # Other tests hold what they do: the metrics equal sacrebleu's, and the layers equal torch's.
 PRIVATE = {
     "fairseq.dataclass:FairseqDataclass": ["_name"],
+    "numba.core.caching:FunctionCache": ["_load_overload", "_guard_against_spurious_io_errors"],
     "sacrebleu.metrics:CHRF": ["_compute_f_score", "_remove_punctuation"],
     "sacrebleu.metrics:TER": ["_compute_score_from_stats"],
     "sacrebleu.metrics:lib_ter": [

@@ -18,7 +18,7 @@ from fairseq_lowres.parts.smt.character_model import learn_character_model, resp
 from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Options, decode
 from fairseq_lowres.parts.smt.kneser_ney import estimate
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
-from fairseq_lowres.parts.smt.phrase_table import build_table
+from fairseq_lowres.parts.smt.phrase_table import build_table, scores_of
 
 
 def babble(count, seed=0, words=60):
@@ -160,8 +160,9 @@ def test_the_table_has_both_kinds_of_probability_both_ways():
     table = build_table(text, [np.repeat(np.arange(50, dtype=np.int32), 2).reshape(-1, 2)], 2)
     assert [text.words[word] for word in table.words] == ["x", "y", "y"]
     expected = np.array([[0.75, 1], [0.25, 0.5], [1, 0.5]])
-    assert np.exp(table.scores[:, 2:4]) == pytest.approx(expected)
-    assert np.exp(table.scores[:, :2]) == pytest.approx(expected, abs=0.06)  # smoothed
+    probabilities = np.exp(scores_of(table.codes))
+    assert probabilities[:, 2:4] == pytest.approx(expected, abs=0.015)
+    assert probabilities[:, :2] == pytest.approx(expected, abs=0.07)  # smoothed
 
 
 def test_the_speller_learns_a_script_and_an_ending_among_unrelated_pairs():

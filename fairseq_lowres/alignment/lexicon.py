@@ -19,6 +19,7 @@ from fairseq_lowres.alignment.ibm1_hmm import (
 from fairseq_lowres.arrays.numbering import number_distinct, pair_keys
 from fairseq_lowres.arrays.ragged import Array, Ragged, even_stretches, row_numbers, row_starts
 from fairseq_lowres.cores import map_on_cores
+from fairseq_lowres.progress import tracked
 
 MODEL1_ROUNDS = 4
 # A corpus of more source words teaches as much in half the rounds.
@@ -115,7 +116,7 @@ def learn_lexicon(
         return expect(source, target, cells, rows, probabilities, unigrams, jumps, hmm, choices)
 
     counts = 0.05 * count_meetings(source, cells)
-    for hmm in ([False] * MODEL1_ROUNDS + [True] * hmm_rounds)[::step]:
+    for hmm in tracked(([False] * MODEL1_ROUNDS + [True] * hmm_rounds)[::step], "aligning words"):
         estimate(counts)
         counts[:], jump_counts = 0, first_counts.copy()
         for pairs, jumped in map_on_cores(partial(count, hmm), stretches):

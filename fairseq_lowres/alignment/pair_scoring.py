@@ -14,7 +14,9 @@ import regex
 from fairseq_lowres.alignment.lexicon import learn_lexicon, spelling_bits, stem, unigram
 from fairseq_lowres.alignment.word_alignment import Bitext
 from fairseq_lowres.arrays.ragged import Array, Ragged
+from fairseq_lowres.cores import map_on_cores
 from fairseq_lowres.jit import compiled
+from fairseq_lowres.progress import tracked
 
 OFFSETS = np.array([0, -1, 1, -2, 2, -3, 3])
 FOLDS = 4
@@ -79,7 +81,7 @@ class PairScorer:
             return chain.from_iterable(map(stems, line.split()))
 
         self.size = len(sources)
-        text = Bitext.of(map(cut, sources), map(cut, targets))
+        text = Bitext.of(map(cut, tracked(sources, "comparing the sides")), map(cut, targets))
         self.source, self.target, words = text.source, text.target, text.words
         self._bits = spelling_bits(words)
         self._lengths = [np.log([len(line) + 10 for line in side]) for side in (sources, targets)]
@@ -105,7 +107,8 @@ class PairScorer:
         folds = np.arange(self.size) // FOLD_BLOCK_LINES % FOLDS
         short = np.maximum(self.source.sizes, self.target.sizes) <= MAX_LEARNED_WORDS
         evidence = [np.zeros(self.exists.shape, np.float32) for _ in range(2)]
-        for fold in range(FOLDS):
+
+        def judge(fold: int) -> None:
             rows = np.random.default_rng(fold).permutation(
                 np.flatnonzero(trusted & short & (folds != fold))
             )
@@ -117,6 +120,8 @@ class PairScorer:
                 kept = lexicon.probabilities[:, way] > MIN_PROBABILITY
                 entries = sides[way][kept], sides[1 - way][kept], lexicon.probabilities[kept, way]
                 evidence[way][judged] = self._explain(way, judged, *entries)
+
+        map_on_cores(judge, range(FOLDS), "checking the pairs")
         # The reverse was found for each target's line, and is wanted for each source's.
         evidence[1] = np.take_along_axis(evidence[1], self._partners, 0)
         return evidence

@@ -18,7 +18,7 @@ class Ragged(NamedTuple):
 
     @classmethod
     def from_sizes(cls, values: Array, sizes: Array | Sequence[int]) -> "Ragged":
-        return cls(values, np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64))
+        return cls(values, np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
 
     @classmethod
     def of(cls, rows: Iterable[Sequence[int]]) -> "Ragged":

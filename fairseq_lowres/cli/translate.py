@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from os.path import samestat
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TextIO
@@ -22,6 +23,7 @@ from fairseq_lowres.corpus.live import bursts
 from fairseq_lowres.documents import FORMATS, DocumentOptions, format_of, open_document
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import naming_a_full_disk, replacing
+from fairseq_lowres.progress import is_watched
 
 if TYPE_CHECKING:
     from fairseq_lowres.translation.translator import Translator
@@ -141,6 +143,23 @@ def _chunks(
     return translator.stream(lines, name, first)
 
 
+@dataclass
+class _Counted:
+    """The lines of a file, which are counted first for the sake of the progress bar."""
+
+    lines: Iterator[str]
+    path: Path | None
+
+    def __iter__(self) -> Iterator[str]:
+        return self.lines
+
+    def __length_hint__(self) -> int:
+        if not (is_watched() and self.path and self.path.is_file()):
+            return 0
+        with open_bytes(self.path) as file:
+            return sum(1 for _ in decode_lines(file, self.path))
+
+
 def _read_whole(source: IO[bytes], name: str) -> bytes:
     if len(content := source.read(MAX_DOCUMENT_BYTES + 1)) > MAX_DOCUMENT_BYTES:
         raise UserError(f"{name} is larger than {MAX_DOCUMENT_BYTES:,} bytes; split it")
@@ -156,8 +175,6 @@ def _write_document(content: bytes, path: Path | None) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
     keep_freed_memory()
     args.json = args.json or args.alternatives is not None
     if args.json and args.explain:
@@ -186,19 +203,14 @@ def run(args: argparse.Namespace) -> None:
             # Python cannot exit while a thread waits inside a buffered stream.
             runs = bursts(decode_lines(getattr(source, "raw", source), name))
         else:  # nobody waits for the lines of a file, so pauses need not cut their context
-            runs = [decode_lines(source, name)]
-        progress = stack.enter_context(
-            tqdm(desc="translating", unit="line", disable=source.isatty() or None, leave=False)
-        )
+            runs = [_Counted(decode_lines(source, name), args.input)]
         done, translations = 0, []
         for lines in runs:
             for chunk in _chunks(translator, args, lines, name, done + 1):
-                progress.clear()
                 if renders:
                     translations += chunk
                 else:
                     print(*chunk, sep="\n", file=output, flush=True)
-                progress.update(len(chunk))
                 done += len(chunk)
         if renders:
             _write_document(document.render(translations), args.output)

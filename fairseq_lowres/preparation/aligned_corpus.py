@@ -10,6 +10,7 @@ from fairseq_lowres.alignment.word_alignment import Bitext, align, usual_partner
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS
 from fairseq_lowres.cores import map_on_cores
 from fairseq_lowres.encoding.tokenizer import Tokenizer
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.scripts import main_script, transliteration
 
 # Words are aligned by their first letters. No one length suits all words, so a small corpus
@@ -25,7 +26,9 @@ class AlignedCorpus:
     ) -> None:
         self.tokenizer = tokenizer
         self.text = Bitext.of(
-            map(tokenizer.source, sources), map(tokenizer.target, targets), SPECIAL_WORDS
+            map(tokenizer.source, tracked(sources, "tokenising the sources")),
+            map(tokenizer.target, tracked(targets, "tokenising the targets")),
+            SPECIAL_WORDS,
         )
         self.vocabulary = self.text.vocabulary
         self.scripts = [

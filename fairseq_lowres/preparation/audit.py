@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
@@ -15,6 +15,7 @@ from fairseq_lowres.corpus.tables import write_tsv
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import write_json
 from fairseq_lowres.preparation.filters import FILTERS, NO_TEXT, Sides
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.normalization import fold
 from fairseq_lowres.text.scripts import transliteration, usual_script
@@ -54,9 +55,12 @@ class Audit:
         return ", ".join(f"{count:,} {why}" for why, count in self.summary["rejected"].items())
 
 
-def _folded(lines: Iterable[str], lang: str) -> list[str]:
+def _folded(lines: Sequence[str], lang: str) -> list[str]:
     word = lru_cache(2**20)(partial(fold, language=find_language(lang)))
-    return [" ".join(filter(None, map(word, line.split()))) for line in lines]
+    return [
+        " ".join(filter(None, map(word, line.split())))
+        for line in tracked(lines, f"reading {lang}")
+    ]
 
 
 def _find_drift(sides: Sides, unfit: Sequence[int]) -> "Drift | None":
@@ -111,12 +115,12 @@ def audit_corpus(
     pairs = [*train, *(pair for split in held_out.values() for pair in split)]
     splits = ["train"] * len(train) + [name for name, split in held_out.items() for _ in split]
     sides = Sides(
-        _folded((text_of(pair.source) for pair in pairs), corpus.langs[0]),
-        _folded((pair.target for pair in pairs), corpus.langs[1]),
+        _folded([text_of(pair.source) for pair in pairs], corpus.langs[0]),
+        _folded([pair.target for pair in pairs], corpus.langs[1]),
         len(train),
     )
     reasons: dict[int, str] = {}
-    for reason, find in FILTERS.items():
+    for reason, find in tracked(FILTERS.items(), "filtering"):
         if clean or reason in NO_TEXT:
             reasons = dict.fromkeys(find(sides), reason) | reasons
     stretches, drift = [], None

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 from fairseq.data import indexed_dataset
-from tqdm import tqdm
 
 from fairseq_lowres.corpus.lines import write_lines
 from fairseq_lowres.corpus.records import Pair, Word
 from fairseq_lowres.datasets.dictionary import load_dictionary, make_encoder
 from fairseq_lowres.encoding.codec import Codec, dictionary_path
 from fairseq_lowres.factors.formats import join_token
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 
 SEGMENTED_FOLDER = "segmented"
@@ -55,9 +55,7 @@ def write_split(folder: Path, split: str, codec: Codec, pairs: Sequence[Pair]) -
         del sides[codec.target_lang]
     (folder / SEGMENTED_FOLDER).mkdir(exist_ok=True)
     for lang, sentences in sides.items():
-        progress = tqdm(
-            sentences, f"binarizing {split}.{lang}", len(pairs), leave=False, disable=None
-        )
+        progress = tracked(sentences, f"binarizing {split}.{lang}", len(pairs))
         _write_side(folder, split, lang, codec, progress)
 
 

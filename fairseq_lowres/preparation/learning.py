@@ -18,6 +18,7 @@ from fairseq_lowres.factors.tagging import (
     tags_in,
 )
 from fairseq_lowres.preparation.loading import LoadedCorpus
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.subwords import UNKNOWN, Subwords, WholeWords
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ def learn_codec(corpus: LoadedCorpus) -> tuple[Codec, list[Pair]]:
     settings = corpus.settings
     factors, pairs = _learn_factors(corpus)
     protector = corpus.protector or Protector.learn(pairs)
-    protected = list(map(protector.protect_pair, pairs))
+    protected = list(map(protector.protect_pair, tracked(pairs, "protecting")))
     if not corpus.protector:
         protector.words = protector.words.with_lists(**learn_word_lists(protected))
     source_units: Subwords | WholeWords = WholeWords()

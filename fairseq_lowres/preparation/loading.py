@@ -17,6 +17,7 @@ from fairseq_lowres.preparation.audit import Audit, audit_corpus
 from fairseq_lowres.preparation.reading import count_tags, read_corpus, read_pairs, written_factors
 from fairseq_lowres.preparation.settings import DataSettings
 from fairseq_lowres.preparation.splitting import assign_splits
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.normalization import precomposed_habits
 from fairseq_lowres.text.profiles import PROFILES
 
@@ -62,7 +63,8 @@ def load_corpus(corpora: dict[str, Corpus], settings: DataSettings) -> LoadedCor
     train, audit.kept = audit.kept, []  # the pairs as written would double the memory
     if tagger:
         tagger.require_script((pair.source for pair in train), corpus)
-    cleaned = list(map(Cleaner(settings.source_lang, settings.profile).pair, train))
+    clean = Cleaner(settings.source_lang, settings.profile).pair
+    cleaned = list(map(clean, tracked(train, "normalising")))
     wanted = dict(zip(("valid", "test"), settings.split[1:] or [None], strict=False))
     if missing := {split: percent for split, percent in wanted.items() if split not in held_out}:
         homes = assign_splits([text_of(pair.source) for pair in cleaned], missing)

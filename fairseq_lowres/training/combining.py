@@ -16,6 +16,9 @@ from fairseq_lowres.translation.translator import Translator
 # Any part may be the one to trust, and tuning does not get from one to another. So it starts once
 # from each, with the other parts' first weights scaled by this.
 DISTRUST = 0.2
+# Scoring each other's candidates takes the parts as long as all the rest of translating. It must
+# earn so much BLEU plus chrF, as about that much comes from fitting more weights to the same lines.
+MIN_JUDGING_GAIN = 0.4
 
 
 def tune_combination(
@@ -54,5 +57,13 @@ def _fit(parts: Mapping[str, Part], tuning: TuningSet) -> Features:
     features = [[one.features.get(name, 0) for name in starts[0]] for own in judged for one in own]
     statistics = tuning.statistics([[one.text for one in own] for own in judged])
     lists = NbestLists(np.array(list(map(len, judged))), np.array(features), statistics)
-    fitted = (fit_weights(lists, np.array([*start.values()])) for start in starts)
-    return dict(zip(starts[0], max(fitted, key=lists.quality).tolist(), strict=True))
+
+    def fit(names: list[str]) -> tuple[float, Features]:
+        own = lists._replace(features=lists.features[:, [*map([*starts[0]].index, names)]])
+        fitted = (fit_weights(own, np.array([start[name] for name in names])) for start in starts)
+        weights = max(fitted, key=own.quality)
+        return own.quality(weights), dict(zip(names, weights.tolist(), strict=True))
+
+    slow = {f"{name}.{one}" for name, part in parts.items() for one in part.scored_features}
+    full, quick = fit([*starts[0]]), fit([name for name in starts[0] if name not in slow])
+    return (full if full[0] - quick[0] >= MIN_JUDGING_GAIN else quick)[1]

@@ -5,8 +5,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tqdm import tqdm
-
 from fairseq_lowres.corpus.parallel import Corpus
 from fairseq_lowres.corpus.records import Pair, text_of
 from fairseq_lowres.encoding.cleaning import Cleaner
@@ -120,9 +118,9 @@ def _alone(part: SmtPart) -> Translator:
 
 def _rewritten(translator: Translator, texts: Texts) -> Texts:
     """With each first side translated."""
-    title = f"{translator.source_lang} to {translator.target_lang}"
-    lines = tqdm([first for first, _ in texts], title, leave=False, disable=None, unit="line")
-    return [*zip(translator.translate(lines), (second for _, second in texts), strict=True)]
+    name = f"{translator.source_lang} to {translator.target_lang}"
+    output = translator.translate([first for first, _ in texts], name=name)
+    return [*zip(output, (second for _, second in texts), strict=True)]
 
 
 def _sample(job: TrainingJob, pairs: list[Pair]) -> list[Pair]:

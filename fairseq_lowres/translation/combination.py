@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import repeat
+from operator import mul
 
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.parts.interface import Candidate, Features, Part, Request
@@ -44,6 +46,8 @@ class Combination:
         lists = list(map(partial(_soundest, faults), requests, lists))
         if not self.weights:
             return [own[:count] for own in lists]
+        if not self._judges:
+            return [sorted(own, key=self.total, reverse=True)[:count] for own in lists]
         split = [self._prune(own, count) for own in lists]
         judged = self.judge(requests, [contenders + rest for contenders, rest in split])
         ranked = []
@@ -53,8 +57,8 @@ class Combination:
         return ranked
 
     def total(self, candidate: Candidate) -> float:
-        features = candidate.features
-        return sum(weight * features.get(name, 0) for name, weight in self.weights.items())
+        values = map(candidate.features.get, self.weights, repeat(0))
+        return sum(map(mul, self.weights.values(), values))
 
     def propose(self, requests: Sequence[Request], count: int) -> Lists:
         """The parts that read drafts go last, and get the best candidate of each other part."""
@@ -73,15 +77,23 @@ class Combination:
         """Adds the features of the parts that score any text, wherever there is a choice."""
         lists, contested = list(lists), [at for at, own in enumerate(lists) if len(own) > 1]
         texts = [[candidate.text for candidate in lists[at]] for at in contested]
-        for name, part in self.parts.items():
-            if part.scored_features:
-                scores = part.score([requests[at] for at in contested], texts)
-                for at, own in zip(contested, scores, strict=True):
-                    lists[at] = [
-                        candidate._replace(features={**candidate.features, **_named(name, more)})
-                        for candidate, more in zip(lists[at], own, strict=True)
-                    ]
+        for name, part in self._judges.items():
+            scores = part.score([requests[at] for at in contested], texts)
+            for at, own in zip(contested, scores, strict=True):
+                lists[at] = [
+                    candidate._replace(features={**candidate.features, **_named(name, more)})
+                    for candidate, more in zip(lists[at], own, strict=True)
+                ]
         return lists
+
+    @cached_property
+    def _judges(self) -> dict[str, Part]:
+        """The parts whose scores have a weight."""
+        return {
+            name: part
+            for name, part in self.parts.items()
+            if not self.weights.keys().isdisjoint(_named(name, part.scored_features))
+        }
 
     @cached_property
     def _threshold(self) -> float:

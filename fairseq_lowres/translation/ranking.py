@@ -29,10 +29,11 @@ class Ranker:
     count: int  # of candidates for each sentence
 
     def begin(
-        self, sources: list[Protected], requests: list[Request]
+        self, passage: Passage, requests: list[Request], done: Callable[[float], object]
     ) -> Callable[[], list[Ranked]]:
-        """Returns what waits for the result."""
-        ranked = self._submit(requests)
+        """Returns what waits for the result, and tells `done` of the lines that are finished."""
+        sources, lines = passage.shown, len(passage.lines)
+        ranked = self._submit(requests, lambda share: done(share * lines))
 
         def finish() -> list[Ranked]:
             found = list(zip(sources, ranked(), strict=True))
@@ -49,8 +50,10 @@ class Ranker:
 
         return finish
 
-    def _submit(self, requests: list[Request]) -> Callable[[], Lists]:
-        """Equal requests are translated once."""
+    def _submit(
+        self, requests: list[Request], done: Callable[[float], object] = bool
+    ) -> Callable[[], Lists]:
+        """Equal requests are translated once. `done` is told of each share of the work."""
         keys = [(*one.sentence, one.style is None or one.style.tobytes()) for one in requests]
         distinct = dict(zip(keys, requests, strict=True))
         order = sorted(distinct, key=lambda key: -len(text_of(distinct[key].sentence)))
@@ -61,7 +64,10 @@ class Ranker:
         ]
 
         def finish() -> Lists:
-            lists = (own for batch in batches for own in batch.result())
+            lists: Lists = []
+            for batch in batches:
+                lists += batch.result()
+                done(len(batch.result()) / len(order))
             return list(map(dict(zip(order, lists, strict=True)).__getitem__, keys))
 
         return finish

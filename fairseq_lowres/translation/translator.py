@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import chain, count, groupby, islice, repeat
+from operator import length_hint
 from typing import TYPE_CHECKING
 
 from fairseq_lowres.caches import trim_word_caches
@@ -16,6 +18,7 @@ from fairseq_lowres.encoding.wordlists import WORD
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.factors.formats import format_inline
 from fairseq_lowres.parts.interface import Request
+from fairseq_lowres.progress import progress
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.translation.combination import Combination
 from fairseq_lowres.translation.learner import Learner, steer
@@ -150,23 +153,25 @@ class Translator:
         """Each chunk with its sentences' candidates. The next is begun first, so no core waits."""
         if isinstance(lines, str):
             raise TypeError("give a list of sentences, not one string")
-        lines = iter(lines)
+        total, lines = length_hint(lines) or None, iter(lines)
         texts = chain(*(repeat(*numbered) for numbered in enumerate(lengths)), repeat(-1))
         earlier: tuple[Passage, Callable[[], list[Ranked]]] | None = None
-        pool = ThreadPoolExecutor(min(BATCHES_AT_ONCE, usable_cores()))
-        ranker = Ranker(self.codec, self.combination, self.learner, pool, candidates)
-        try:
+        with ExitStack() as stack:
+            pool = ThreadPoolExecutor(min(BATCHES_AT_ONCE, usable_cores()))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            done = stack.enter_context(progress(f"translating {name}", total))
+            ranker = Ranker(self.codec, self.combination, self.learner, pool, candidates)
             for first in count(first_line, CHUNK_LINES):
                 passage, requests = self._read(list(islice(lines, CHUNK_LINES)), name, first, texts)
-                begun = passage, ranker.begin(passage.shown, requests)
+                begun = passage, ranker.begin(passage, requests, done)
                 if earlier:
-                    yield earlier[0], earlier[1]()
+                    ranked = earlier[1]()
+                    done(0)  # the lines may go to the same terminal
+                    yield earlier[0], ranked
                 if not passage:
                     return
                 earlier = begun
                 trim_word_caches()
-        finally:
-            pool.shutdown(cancel_futures=True)
 
     def requests(
         self, sentences: Sequence[Sentence], memory: Memory | None = None, texts: Iterable[int] = ()

@@ -47,8 +47,13 @@ def convert(model: SmallTransformer, folder: Path) -> None:
     spec.save(str(folder))
 
 
+def narrowed(weights: Tensor) -> Tensor:
+    """In 16 bits, if that loses nothing."""
+    return half if torch.equal((half := weights.half()).float(), weights) else weights
+
+
 def _array(weights: Tensor) -> np.ndarray:
-    return weights.detach().float().numpy()
+    return narrowed(weights.detach().float()).numpy()
 
 
 def _sizes(stack: Any) -> dict[str, int]:

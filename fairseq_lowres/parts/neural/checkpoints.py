@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from fairseq_lowres.encoding.codec import Codec, copy_dictionaries
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.files import write_json
-from fairseq_lowres.models.decoding.conversion import convert
+from fairseq_lowres.models.decoding.conversion import convert, narrowed
 from fairseq_lowres.models.transformer import SmallTransformer
 from fairseq_lowres.parts.interface import PartFolder
 from fairseq_lowres.parts.neural.part import SYMBOLS_FILE
@@ -59,10 +59,15 @@ def load_model(folder: Path) -> BaseFairseqModel:
     return build_model(read_checkpoint(folder / CHECKPOINT_FILE, task), task)
 
 
-def write_network(data: Path, checkpoints: Sequence[Path], folder: PartFolder) -> dict[str, Any]:
-    """Returns what the manifest should say about it. fairseq's commands get the top level."""
+def write_network(
+    data: Path, checkpoints: Sequence[Path], folder: PartFolder, rounded: bool = False
+) -> dict[str, Any]:
+    """Returns what the manifest should say about it. fairseq's commands get the top level.
+
+    Weights that are `rounded` to 16 bits take half the space, and translate as well.
+    """
     task = open_task(data)
-    checkpoint = average(checkpoints, task)
+    checkpoint = average(checkpoints, task, torch.half if rounded else torch.float)
     copy_dictionaries(Codec.load(data), data, folder.model)
     save_tensors(checkpoint, folder.model / CHECKPOINT_FILE)
     source, target = task.source_dictionary, task.target_dictionary
@@ -83,8 +88,10 @@ def _plain(config: Any) -> dict[str, Any]:
     return config if isinstance(config, dict) else {"_name": config._name}
 
 
-def average(paths: Sequence[Path], task: FactoredTranslationTask) -> Checkpoint:
-    """The mean weights in float32, without the optimizer's state."""
+def average(
+    paths: Sequence[Path], task: FactoredTranslationTask, precision: torch.dtype = torch.float
+) -> Checkpoint:
+    """The mean weights, without the optimizer's state."""
     first = read_checkpoint(paths[0], task)
     weights = {name: tensor.double() for name, tensor in first["model"].items()}
     for path in paths[1:]:
@@ -98,7 +105,9 @@ def average(paths: Sequence[Path], task: FactoredTranslationTask) -> Checkpoint:
     # Tied weights stay one tensor in the file.
     shared: dict[int, torch.Tensor] = {}
     model = {
-        name: shared.setdefault(tensor.data_ptr(), (weights[name] / len(paths)).float())
+        name: shared.setdefault(
+            tensor.data_ptr(), narrowed((weights[name] / len(paths)).to(precision).float())
+        )
         for name, tensor in first["model"].items()
     }
     kept = {

@@ -1,7 +1,7 @@
 """Reading `fairseq-train`'s options inside our own process."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from fairseq import options
@@ -17,3 +17,11 @@ def parse_training_options(arguments: Sequence[str]) -> Namespace:
     parser = options.get_training_parser()
     parser.error = refuse
     return options.parse_args_and_arch(parser, list(arguments))
+
+
+def as_flags(settings: Mapping[str, object]) -> list[str]:
+    return [
+        word
+        for name, value in settings.items()
+        for word in [f"--{name}", str(value)][: 1 if value is True else 2]
+    ]

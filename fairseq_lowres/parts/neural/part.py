@@ -84,18 +84,20 @@ class NeuralPart(Part):
         from fairseq_lowres.parts.neural.training import train_network
 
         data, checkpoint, plan = train_network(job)
-        part = cls.from_checkpoints(data, [checkpoint], job.output.scratch("neural"))
+        part = cls.from_checkpoints(data, [checkpoint], job.output.scratch("neural"), rounded=True)
         part.details = {**part.details, "plan": plan}
         return part
 
     @classmethod
-    def from_checkpoints(cls, data: Path, checkpoints: Sequence[Path], scratch: Path) -> Self:
+    def from_checkpoints(
+        cls, data: Path, checkpoints: Sequence[Path], scratch: Path, rounded: bool = False
+    ) -> Self:
         """Their weights are averaged. `data` is the binarized corpus that they were trained on."""
         from fairseq_lowres.parts.neural.checkpoints import write_network
 
         codec, folder = Codec.load(data), PartFolder(scratch, scratch)
         codec.save(scratch)
-        details = write_network(data, checkpoints, folder)
+        details = write_network(data, checkpoints, folder, rounded)
         part = cls(folder, codec, DecodingOptions())
         part.details = details
         return part

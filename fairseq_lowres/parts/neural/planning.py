@@ -16,7 +16,7 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq_lowres.datasets.splicing import FRAGMENTS_FILE
 from fairseq_lowres.optim.hardware import has_fast_float16, has_usable_gpu
 from fairseq_lowres.parts.job import DEFAULT_ARCH
-from fairseq_lowres.parts.neural.options import parse_training_options
+from fairseq_lowres.parts.neural.options import as_flags, parse_training_options
 from fairseq_lowres.parts.neural.sizing import BATCH_TOKENS_RANGE, Settings, choose_sizes
 from fairseq_lowres.parts.neural.timing import NEVER, Pace, measure_pace
 from fairseq_lowres.tasks.validation import SCORES
@@ -64,7 +64,7 @@ _DEFAULTS: Settings = {
 def plugin_options(data: Path, arch: str) -> list[str]:
     return [
         str(data),
-        *_as_flags({"task": "factored_translation", "arch": arch, "criterion": CRITERION}),
+        *as_flags({"task": "factored_translation", "arch": arch, "criterion": CRITERION}),
     ]
 
 
@@ -88,7 +88,7 @@ def make_plan(
     updates, most = planner.choose_length()
     # The last --max-update counts, and a time budget may have lowered the user's.
     last = ["--max-update", str(updates)] if args.max_update else []
-    return Plan([*_as_flags(planner.settings), *overrides, *last], most, not length_is_given)
+    return Plan([*as_flags(planner.settings), *overrides, *last], most, not length_is_given)
 
 
 class _Planner:
@@ -101,7 +101,7 @@ class _Planner:
         self._on_gpu, self._corpus_tokens = False, 0
 
     def parse(self, more: Settings | None = None) -> Namespace:
-        flags = _as_flags(self.settings | (more or {}))
+        flags = as_flags(self.settings | (more or {}))
         plugin = plugin_options(self._data, self._arch)
         return parse_training_options([*plugin, *flags, *self._overrides])
 
@@ -203,11 +203,3 @@ def _updates_per_epoch(args: Namespace) -> int:
         ignore_invalid_inputs=True,
     )
     return max(math.ceil(len(batches) / args.update_freq[0]), 1)
-
-
-def _as_flags(settings: Settings) -> list[str]:
-    return [
-        word
-        for name, value in settings.items()
-        for word in [f"--{name}", str(value)][: 1 if value is True else 2]
-    ]

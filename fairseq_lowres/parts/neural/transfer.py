@@ -16,7 +16,7 @@ from fairseq_lowres.parts.neural.checkpoints import (
     open_task,
     read_checkpoint,
 )
-from fairseq_lowres.parts.neural.options import parse_training_options
+from fairseq_lowres.parts.neural.options import as_flags, parse_training_options
 from fairseq_lowres.tasks.resuming import save_tensors
 
 logger = logging.getLogger(__name__)
@@ -51,12 +51,13 @@ class Parent:
     @property
     def shape(self) -> list[str]:
         """The options that build a network like it."""
-        return [
-            word
-            for name, value in self._checkpoint["cfg"]["model"].items()
-            if value and name != "_name" and not name.endswith(_NOT_INHERITED)
-            for word in [f"--{name.replace('_', '-')}", str(value)][: 1 if value is True else 2]
-        ]
+        return as_flags(
+            {
+                name.replace("_", "-"): value
+                for name, value in self._checkpoint["cfg"]["model"].items()
+                if value and name != "_name" and not name.endswith(_NOT_INHERITED)
+            }
+        )
 
     def write_start(self, data: Path, arguments: Sequence[str], path: Path) -> None:
         """A checkpoint for `--finetune-from-model`, in the vocabulary of the binarized `data`."""
@@ -97,4 +98,4 @@ def copy_rows(old_rows: Tensor, old: Sequence[str], rows: Tensor, new: Sequence[
             parts.append(places[piece[:size]])
             piece = piece[size:]
         else:
-            rows[at] = old_rows[parts].mean(0)
+            rows[at] = old_rows[parts].float().mean(0)

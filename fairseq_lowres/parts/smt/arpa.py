@@ -37,7 +37,7 @@ def write_arpa(path: Path, ngrams: Ngrams, words: Sequence[str]) -> None:
             texts, first = [f"{texts[at]} {words[word]}" for at, word in pairs], level.start
             numbers = ngrams.log_probs[level].tolist(), ngrams.log_backoffs[level].tolist()
             for text, log_prob, backoff in zip(texts, *numbers, strict=True):
-                yield f"{log_prob:.6f}\t{text[1:]}" + (f"\t{backoff:.6f}" if backoff else "")
+                yield f"{log_prob:.4f}\t{text[1:]}" + (f"\t{backoff:.4f}" if backoff else "")
         yield "\n\\end\\"
 
     write_lines(path, lines())

@@ -17,7 +17,7 @@ from fairseq_lowres.arrays.trie import find_ngrams
 from fairseq_lowres.cores import map_on_cores, usable_cores
 from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
-from fairseq_lowres.parts.smt.phrase_table import ORIENTATIONS, SCORES, PhraseTable
+from fairseq_lowres.parts.smt.phrase_table import ORIENTATIONS, SCORES, PhraseTable, scores_of
 from fairseq_lowres.parts.smt.stack_search import (
     ScoredOptions,
     SearchSettings,
@@ -118,7 +118,7 @@ def look_up(table: PhraseTable, slots: Array, text: Ragged, longest: int) -> tup
     options = _counted(
         starts.repeat(counts), extras.repeat(counts) + 1, table.targets.select(entries)
     )
-    options.features[:, : table.scores.shape[1]] = table.scores.take(entries, 0)
+    options.features[:, : table.codes.shape[1]] = scores_of(table.codes.take(entries, 0))
     return options, entries
 
 

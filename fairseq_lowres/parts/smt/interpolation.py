@@ -55,8 +55,6 @@ def fit_shares(models: Sequence[Ngrams], valid: Ragged) -> Array:
 
 def interpolate(models: Sequence[Ngrams], shares: Array) -> Ngrams:
     """They list the same n-grams. Each context backs off with what its listed words leave over."""
-    if len(models) == 1:
-        return models[0]
     keys = models[0].keys
     probabilities = np.zeros(len(keys))
     for share, model in zip(shares, models, strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 SETTINGS_FILE, STYLES_FILE, ARPA_FILE = "settings.json", "styles.npz", "target.arpa"
 PHRASES, CHARACTERS = "phrases", "characters"
 DEFAULT_BEAM = 100
+# A draft shows the way, so a search that has one does as well with this share of its beam.
+DRAFTED_BEAM_SHARE = 0.3
 DISTORTION_LIMIT = 6
 # The features of the search that a combination weighs again, beside their total.
 _SHOWN = ("words", "letters", "language", "drafted", "style")
@@ -54,6 +57,7 @@ class SearchSpace(NamedTuple):
     options: Options
     vocabulary: Vocabulary
     cache: CacheModel
+    beam: int
 
 
 @dataclass
@@ -85,7 +89,7 @@ class SmtPart(Part):
     def propose(self, requests: Sequence[Request], count: int) -> list[list[Candidate]]:
         if not requests:
             return []
-        text, _, vocabulary, _ = space = self.search_space(requests)
+        text, _, vocabulary, *_ = space = self.search_space(requests)
         found = self.decode(space, self.weights, count)
         texts = map(self.tokenizer.join, vocabulary.decode(found.targets))
         shown = found.features[:, [COLUMN[name] for name in _SHOWN]]
@@ -118,7 +122,9 @@ class SmtPart(Part):
         if approved := [request.phrases for request in requests if request.phrases]:
             options = add_approved(text, options, approved, vocabulary)
         options = Options.join([options, *guesses])
+        beam = self.beam
         if any(request.drafts for request in requests):
+            beam = math.ceil(DRAFTED_BEAM_SHARE * beam)
             drafts = (self.tokenizer.target(" ".join(request.drafts)) for request in requests)
             options = follow_drafts(text, options, vocabulary.encode(drafts), vocabulary)
         options = options.select(conserving(text, options, vocabulary, self.codec.restorer))
@@ -133,12 +139,12 @@ class SmtPart(Part):
         if tables:
             tables.score_words(options, text.row_numbers[options.starts], styles)
         cache = cache_for(approved, targets, vocabulary) if approved else NO_CACHE
-        return SearchSpace(text, options, vocabulary, cache)
+        return SearchSpace(text, options, vocabulary, cache, beam)
 
     def decode(self, space: SearchSpace, weights: Array, count: int) -> Nbest:
-        text, options, _, cache = space
+        text, options, _, cache, beam = space
         model = self.model.language_model
-        return decode(text, options, model, weights, count, self.beam, DISTORTION_LIMIT, cache)
+        return decode(text, options, model, weights, count, beam, DISTORTION_LIMIT, cache)
 
     def save(self, folder: PartFolder) -> None:
         self.tokenizer.save(folder.own)

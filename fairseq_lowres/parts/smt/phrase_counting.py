@@ -71,7 +71,7 @@ def count_phrases(
             places,
         )
 
-    columns = list(zip(*map_on_cores(count, range(shares)), strict=True))
+    columns = list(zip(*map_on_cores(count, range(shares), "counting phrases"), strict=True))
     source_nodes = target_nodes = None
     extractors.clear()
     lexical_sums.clear()

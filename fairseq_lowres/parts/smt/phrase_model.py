@@ -11,6 +11,7 @@ from fairseq_lowres.arrays.ragged import Array, Ragged
 from fairseq_lowres.files import read_json, write_json
 from fairseq_lowres.parts.smt.decoder import Options, look_up
 from fairseq_lowres.parts.smt.language_model import LanguageModel, Ngrams
+from fairseq_lowres.parts.smt.packing import pack, unpack
 from fairseq_lowres.parts.smt.phrase_table import PhraseTable
 
 
@@ -38,14 +39,11 @@ class PhraseModel:
         write_json(
             path.with_suffix(".json"), {"longest": self.longest, "words": self.vocabulary.words}
         )
-        np.savez(path.with_suffix(".npz"), *self.table, *self.ngrams)
+        np.savez(path.with_suffix(".npz"), **pack(self.table, self.ngrams))  # type: ignore[arg-type]
 
     @classmethod
     def load(cls, path: Path) -> "PhraseModel":
         settings = read_json(path.with_suffix(".json"))
         vocabulary = Vocabulary(settings["words"])
         with np.load(path.with_suffix(".npz")) as file:
-            arrays, cut = list(file.values()), len(PhraseTable._fields)
-        return cls(
-            vocabulary, PhraseTable(*arrays[:cut]), Ngrams(*arrays[cut:]), settings["longest"]
-        )
+            return cls(vocabulary, *unpack(file), settings["longest"])

@@ -16,6 +16,9 @@ MAX_TRANSLATIONS = 20
 SCORES = ("phrase", "inverse_phrase", "lexical", "inverse_lexical", "rarity")
 ORIENTATIONS = ("monotone", "swapped", "apart")
 ORIENTATION_SMOOTHING = 1.5
+# A score is stored in one byte, as the square root of its size, so that small ones stay exact.
+# For each column, this is the score of the code 1. The largest logarithm is then about -64.
+_UNITS = np.array([*[-(2**-10)] * 4, 255**-2, *[-(2**-12)] * 3], np.float32)
 
 
 class PhraseTable(NamedTuple):
@@ -23,11 +26,24 @@ class PhraseTable(NamedTuple):
     firsts: Array  # node n has the entries from firsts[n] to firsts[n + 1]
     words: Array
     word_starts: Array
-    scores: Array  # SCORES and ORIENTATIONS for each entry; all but `rarity` are logarithms
+    # SCORES and ORIENTATIONS for each entry, as `score_codes`. All but `rarity` are logarithms.
+    codes: Array
 
     @property
     def targets(self) -> Ragged:
         return Ragged(self.words, self.word_starts)
+
+
+def score_codes(scores: Array) -> Array:
+    codes = np.empty(scores.shape, np.uint8)
+    for column, unit in enumerate(_UNITS):
+        codes[:, column] = np.sqrt((scores[:, column] / unit).clip(0, 255**2)).round()
+    return codes
+
+
+def scores_of(codes: Array) -> Array:
+    """A table of format version 3 or earlier has the scores themselves."""
+    return np.square(codes, dtype=np.float32) * _UNITS if codes.dtype == np.uint8 else codes
 
 
 def build_table(
@@ -70,7 +86,7 @@ def trace_table(
     sizes = found.target_sizes[kept]
     words = text.target.values[concatenated_ranges(found.target_starts[kept], sizes)]
     entries = np.r_[0, counts.clip(max=most).cumsum()].astype(np.int32)
-    table = PhraseTable(keys, entries, *Ragged.from_sizes(words, sizes), scores)
+    table = PhraseTable(keys, entries, *Ragged.from_sizes(words, sizes), score_codes(scores))
     return table, lambda: Ragged.from_sizes(found.places, found.uses).select(kept)
 
 

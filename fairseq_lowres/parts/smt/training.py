@@ -5,7 +5,6 @@ import time
 from dataclasses import replace
 
 import numpy as np
-from tqdm import tqdm
 
 from fairseq_lowres.adaptation.styles import TARGET_SMOOTHING, style_ratios
 from fairseq_lowres.arrays.numbering import pair_keys, split_keys
@@ -33,6 +32,7 @@ from fairseq_lowres.parts.smt.styling import StyleTables
 from fairseq_lowres.parts.smt.token_scoring import TokenScorer
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
 from fairseq_lowres.parts.tuning_set import TuningSet
+from fairseq_lowres.progress import tracked
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +113,7 @@ def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None =
     scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
     weights = best_weights = part.weights
     best, regularization = -np.inf, FIRST_REGULARIZATION
-    for left in tqdm(range(rounds, -1, -1), "tuning", leave=False, disable=None):
+    for left in tracked(range(rounds, -1, -1), "tuning"):
         found = part.decode(space, weights, TUNING_CANDIDATES if left else 1)
         lists = NbestLists(
             found.sizes, found.features, scorer.statistics(found.targets, found.sizes)
