@@ -52,6 +52,12 @@ def keep_freed_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 2**25)
 
 
+def release_freed_memory() -> None:
+    """Between the stages of training, whose arrays are of other sizes than the gaps left behind."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def collect_garbage_seldom() -> None:
     """Imports and corpora make many lasting objects, which Python would search again and again."""
     gc.set_threshold(50_000)

@@ -190,9 +190,7 @@ def test_tokens_give_the_text_back(text):
 
 
 def test_a_sentences_capital_is_taken_off_and_put_back():
-    casing = Truecaser.learn(
-        [split_text(line) for line in ("The cat saw the dog.", "Mary saw Mary.")]
-    )
+    casing = Truecaser.learn(["The cat saw the dog.", "Mary saw Mary."])
     tokens = casing.remove(split_text("The cat. Mary saw"))
     assert tokens == ["the", "cat", "￭.", "Mary", "saw"]
     assert join_tokens(casing.restore(tokens)) == "The cat. Mary saw"

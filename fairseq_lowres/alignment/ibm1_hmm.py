@@ -30,8 +30,9 @@ def number_cells(source: Ragged, target: Ragged, words: int) -> Cells:
     # They are most of the memory that aligning takes.
     narrow = np.count_nonzero(np.bincount(target.values)) <= 2**16
     places = Ragged.from_sizes(np.empty(widths.sum(), np.uint16 if narrow else np.int32), widths)
+    del widths
     uses = Ragged.from_sizes(source.values.argsort(), np.bincount(source.values, minlength=words))
-    firsts = target.starts[:-1].repeat(source.sizes)
+    firsts = target.starts[:-1].astype(np.int32).repeat(source.sizes)
     return Cells(_fill_places(uses, firsts, target.values, places), places)
 
 

@@ -1,6 +1,5 @@
 """Word alignment of a corpus: both directions, merged by grow-diag-final-and."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 import regex
 
 from fairseq_lowres.alignment.lexicon import Prior, learn_lexicon, spelling_bits, stem
-from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys
+from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys, split_keys
 from fairseq_lowres.arrays.ragged import Array, Ragged
 from fairseq_lowres.jit import compiled
 
@@ -119,10 +118,11 @@ def linked_words(text: Bitext, links: Array) -> Array:
 def usual_partners(text: Bitext, links: Array) -> list[tuple[str, str]]:
     """Each source word with the target word that it is most often linked to, one to one."""
     alone = np.all([np.bincount(places)[places] == 1 for places in links.T], axis=0)
-    sides = (
-        side.values[places].tolist() for side, places in zip(text[:2], links[alone].T, strict=True)
+    keys, firsts, counts = np.unique(
+        linked_words(text, links[alone]), return_index=True, return_counts=True
     )
-    counts = Counter(zip(*sides, strict=True))
-    partners = dict(pair for pair, _ in reversed(counts.most_common()))
+    # The commonest comes last, and of equals the one that was seen first.
+    ranked = split_keys(keys[np.lexsort((-firsts, counts))])
+    partners = dict(zip(*(side.tolist() for side in ranked), strict=True))
     pairs = ((text.words[source], text.words[target]) for source, target in partners.items())
     return sorted(pair for pair in pairs if all(map(_SPELLED.fullmatch, pair)))

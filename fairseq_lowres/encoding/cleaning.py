@@ -1,7 +1,9 @@
 """What happens to a sentence before it is cut into pieces, in training and translation alike."""
 
+from itertools import repeat
+
 from fairseq_lowres.caches import word_cache
-from fairseq_lowres.corpus.records import Pair, Sentence, shared_word, text_of
+from fairseq_lowres.corpus.records import Pair, Sentence, shared_word, text_of, texts_of
 from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.markup import around_markup, split_words, splits_at_spaces
 from fairseq_lowres.text.normalization import fold, normalize
@@ -22,7 +24,12 @@ class Cleaner:
         if sentence and not sentence[0].tags and not splits_at_spaces(line := text_of(sentence)):
             sentence = list(map(shared_word, split_words(line)))
         cleaned: Sentence = []
-        texts = self._profile.source([self._fold(word.text) for word in sentence])
+        texts = self._profile.source(list(map(self._fold, texts_of(sentence))))
+        if all(map(str.strip, texts, repeat(_CLOSING_PUNCTUATION))):  # as in most sentences
+            return [
+                word if text == word.text else shared_word(text, word.tags)
+                for word, text in zip(sentence, texts, strict=True)
+            ]
         for word, text in zip(sentence, texts, strict=True):
             if (
                 cleaned

@@ -9,7 +9,7 @@ from typing import Any
 import regex
 
 from fairseq_lowres.encoding.orthography import Orthography
-from fairseq_lowres.encoding.wordlists import STEM_LETTERS, WORD, common_stems
+from fairseq_lowres.encoding.wordlists import STEM_LETTERS, WORD, common_stems, count_parts
 from fairseq_lowres.text.numbers import DIGITS, in_digits, zero_of
 
 QUOTES = '"“”„«»'
@@ -82,7 +82,7 @@ def _is_rare(sign: str, lines: Sequence[str]) -> bool:
 
 def _copied_kinds(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
     """Words that occur once stand in for those that never do."""
-    forms = Counter(word for line in sources for word in WORD.findall(line))
+    forms = count_parts(sources, WORD.findall)
     stems, seen, copied = common_stems(forms), Counter[str](), Counter[str]()
     for source, target in zip(sources, targets, strict=True):
         for at, word in enumerate(WORD.findall(source)):

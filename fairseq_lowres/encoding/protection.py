@@ -16,14 +16,20 @@ from typing import NamedTuple
 import regex
 
 from fairseq_lowres.caches import word_cache
-from fairseq_lowres.corpus.records import Pair, Sentence, Word, shared_word, text_of
+from fairseq_lowres.corpus.records import Pair, Sentence, Word, shared_word, text_of, texts_of
 from fairseq_lowres.encoding import casing
 from fairseq_lowres.encoding.conventions import MIN_SYMBOL_COUNT, SYMBOLS, Conventions, kind_of_name
 from fairseq_lowres.encoding.marks import PAIRED_SIGNS, Mark, marks_in
 from fairseq_lowres.encoding.orthography import SPACE
 from fairseq_lowres.encoding.terms import FindTerms, Term
 from fairseq_lowres.encoding.word_tokens import GLUE
-from fairseq_lowres.encoding.wordlists import WORD, Wordlists, common_stems, usual_forms
+from fairseq_lowres.encoding.wordlists import (
+    WORD,
+    Wordlists,
+    common_stems,
+    count_parts,
+    usual_forms,
+)
 from fairseq_lowres.text.markup import LITERAL, MARK, replace_markup
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.numbers import DIGITS, NUMBER, WHOLE_NUMBER, in_digits
@@ -89,7 +95,7 @@ class Protector:
         ]
         known = {
             char
-            for char, count in Counter("".join(sides[0])).items()
+            for char, count in count_parts(sides[0], iter).items()
             if _LETTER.match(char)
             or count >= (MIN_SYMBOL_COUNT if char in SYMBOLS else MIN_PUNCTUATION_COUNT)
         }
@@ -98,11 +104,9 @@ class Protector:
         protector = cls(alphabet, conventions.source.script != "Latin", [], conventions, words)
         seen: Counter[str] = Counter()
         copied: Counter[str] = Counter()
-        doubtful = {
-            word
-            for word in set(chain.from_iterable(map(str.split, sources)))
-            if protector._doubtful(word)
-        }
+        doubtful = set(
+            filter(protector._find_doubtful, set(chain.from_iterable(map(str.split, sources))))
+        )
         for line, target in zip(sources, targets, strict=True):
             for word in filter(doubtful.__contains__, line.split()):
                 for text in protector._doubtful(word):
@@ -131,6 +135,7 @@ class Protector:
         self._literals = word_cache(self._hide_literals)
         self._unknowns = word_cache(self._hide_unknowns)
         self._doubtful = word_cache(self._find_doubtful)
+        self._is_plain = word_cache(self._hides_nothing)
 
     @cached_property
     def _markup(self) -> regex.Pattern[str]:
@@ -169,6 +174,10 @@ class Protector:
                 hidden.append((unit[0], kind))
         return text, hidden
 
+    def _hides_nothing(self, word: str) -> bool:
+        hidden = self._hide_unknowns(word, False)[1] or self._hide_unknowns(word, True)[1]
+        return bool(word) and not hidden and self._hide_literals(word) == (word, [], [])
+
     def _kind(self, unit: regex.Match[str], first: bool) -> int | None:
         text = unit[0]
         if text[0] == PLACEHOLDER:
@@ -195,7 +204,7 @@ class Protector:
 
     def _find_doubtful(self, word: str) -> list[str]:
         """The Latin words and the numbers, which the targets may copy or translate."""
-        units = self._units.finditer(self._literals(word)[0])
+        units = self._units.finditer(self._hide_literals(word)[0])
         return [unit[0] for unit in units if unit["always"] or unit[0].isdecimal()]
 
     def segment(self, sentence: Sentence) -> Sentence:
@@ -207,10 +216,15 @@ class Protector:
 
     def protect(self, sentence: Sentence, find_terms: FindTerms | None = None) -> Protected:
         result, words = Protected(sentence), self.segment(sentence)
-        parts = [self._literals(word.text) for word in words]
-        texts = [text for text, _, _ in parts]
+        given = texts_of(words)
+        plain = not find_terms and all(map(self._is_plain, given))
+        texts = given if plain else [self._literals(word)[0] for word in given]
         if self._has_case:
             result.case, texts = self._recase(texts)
+        if plain and texts == given:  # as most sentences are
+            result.sentence, result.translatable = list(words), any(map(_LETTER.search, given))
+            return result
+        parts = list(map(self._literals, given))
         spans = [(literal, VERBATIM) for _, own, _ in parts for literal in own]
         if find_terms and (terms := find_terms(line := " ".join(texts))):
             texts = self._hide_terms(line, terms, spans)
@@ -257,7 +271,7 @@ class Protector:
         source, target = self.protect(pair.source), _without_marks(pair.target)
         if not (source.sentence and target):
             return Pair(_words_of(text_of(pair.source), pair.source), " ".join(pair.target.split()))
-        sentence = [[word.text] for word in source.sentence]
+        sentence = [[word.text] for word in source.sentence] if source.hidden else []
         for span in source.hidden:
             at = _find(span.text, target)
             if at is not None:

@@ -27,10 +27,7 @@ class Tokenizer:
     def learn(
         cls, sources: Sequence[str], targets: Sequence[str], subwords: Codec | None
     ) -> "Tokenizer":
-        source, target = (
-            Truecaser.learn(list(map(split_text, side))) for side in (sources, targets)
-        )
-        return cls(source, target, subwords)
+        return cls(Truecaser.learn(sources), Truecaser.learn(targets), subwords)
 
     @classmethod
     def of(cls, codec: Codec) -> "Tokenizer":

@@ -7,11 +7,12 @@ so that joining the tokens gives the text back.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress, count
 
 import regex
 
 from fairseq_lowres.caches import word_cache
+from fairseq_lowres.encoding.wordlists import count_parts
 from fairseq_lowres.text.languages import Language
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.tokenization import tokenize
@@ -51,13 +52,15 @@ def join_tokens(tokens: Iterable[str]) -> str:
 
 
 def _sentence_starts(tokens: Sequence[str]) -> list[int]:
-    starts, waiting = [], True
-    for at, token in enumerate(tokens):
-        if waiting and is_word(token):
-            starts.append(at)
-            waiting = False
-        # A placeholder may be a name, which has the sentence's capital itself.
-        waiting = (waiting and PLACEHOLDER not in token) or token in _SENTENCE_ENDS
+    starts = []
+    for begin in (0, *compress(count(1), map(_SENTENCE_ENDS.__contains__, tokens))):
+        for at in range(begin, len(tokens)):
+            if is_word(tokens[at]):
+                starts.append(at)
+                break
+            # A placeholder may be a name, which has the sentence's capital itself.
+            if PLACEHOLDER in tokens[at] or tokens[at] in _SENTENCE_ENDS:
+                break
     return starts
 
 
@@ -69,16 +72,18 @@ class Truecaser:
     capitalizes: bool
 
     @classmethod
-    def learn(cls, sentences: Sequence[Sequence[str]]) -> "Truecaser":
-        counts = Counter(chain.from_iterable(sentences))
-        if sum(count for word, count in counts.items() if word.islower()) < counts.total() / 4:
+    def learn(cls, lines: Sequence[str]) -> "Truecaser":
+        counts = count_parts(lines, split_word)
+        if sum(uses for word, uses in counts.items() if word.islower()) < counts.total() / 4:
             return cls([], False)
-        firsts = Counter(line[at] for line in sentences for at in _sentence_starts(line))
+        firsts = Counter(
+            line[at] for line in map(split_text, lines) for at in _sentence_starts(line)
+        )
         inner = counts - firsts
         lower = [
             word for word in counts if word.islower() and counts[word] > inner[word.capitalize()]
         ]
-        capitals = sum(count for word, count in firsts.items() if word[0].isupper())
+        capitals = sum(uses for word, uses in firsts.items() if word[0].isupper())
         return cls(sorted(lower), 2 * capitals > firsts.total())
 
     def __post_init__(self) -> None:

@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import regex
 
 WORD = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+")
+_SMALL_START = regex.compile(r"\p{Lowercase}(?<![\p{L}\p{M}\u200c\u200d].)")
 STEM_LETTERS = 5
 # What stands before a word that has a capital for its place and not for itself.
 _START = regex.compile(r"(?:^|[.!?:]\s|[\"“„«‘¿¡])\W*$")
@@ -27,21 +29,28 @@ def starts_sentence(text: str, at: int) -> bool:
     return bool(_START.search(text[:at] if at < 8 else f"x{text[at - 8 : at]}"))
 
 
-def usual_forms(lines: Iterable[str]) -> list[str]:
+def count_parts(lines: Iterable[str], split: Callable[[str], Iterable[str]]) -> Counter[str]:
+    """`split` is given each distinct word once, which is far quicker than each line."""
+    counts: Counter[str] = Counter()
+    for word, count in Counter(chain.from_iterable(map(str.split, lines))).items():
+        for part in split(word):
+            counts[part] += count
+    return counts
+
+
+def usual_forms(lines: Sequence[str]) -> list[str]:
     """Each word in the case that it mostly has where no sentence starts."""
-    inner: Counter[str] = Counter()
-    first: Counter[str] = Counter()
-    for line in lines:
-        words = WORD.findall(line)
-        # A headline says nothing about its words' own case.
-        plain = len(words) > 1 and any(word[0].islower() for word in words)
-        first.update(words[:1] if plain else words)
-        inner.update(words[1:] if plain else ())
+    # A headline says nothing about its words' own case.
+    plain = list(filter(_SMALL_START.search, lines))
+    inner = count_parts(plain, WORD.findall)
+    inner -= Counter(found[0] for found in map(WORD.search, plain) if found)
     forms: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in inner.items():
         forms[word.lower()][word] = count
     usual = {key: own.most_common(1)[0][0] for key, own in forms.items()}
-    return sorted(({word.lower(): word.lower() for word in first} | usual).values())
+    return sorted(
+        ({word.lower(): word.lower() for word in count_parts(lines, WORD.findall)} | usual).values()
+    )
 
 
 class Wordlists:

@@ -54,8 +54,9 @@ def fit_weights(lists: NbestLists, start: Array, regularization: float = REGULAR
         return operation.reduceat(values, starts).repeat(sizes, 0)
 
     statistics = lists.statistics.astype(np.float64)
-    features = lists.features - over_own_list(np.add, lists.features) / sizes.repeat(sizes)[:, None]
-    spreads = features.std(0).clip(0.3)
+    features = (np.add.reduceat(lists.features, starts) / -sizes[:, None]).repeat(sizes, 0)
+    features += lists.features
+    spreads = np.sqrt(np.einsum("cf,cf->f", features, features) / len(features)).clip(0.3)
     steps = _STEP * np.eye(statistics.shape[1])
     penalty = regularization / len(sizes)
 

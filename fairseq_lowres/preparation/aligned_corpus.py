@@ -8,7 +8,8 @@ import numpy as np
 from fairseq_lowres.alignment.morphology import Table, learn_inflection
 from fairseq_lowres.alignment.word_alignment import Bitext, align, usual_partners
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS
-from fairseq_lowres.cores import map_on_cores
+from fairseq_lowres.caches import trim_word_caches
+from fairseq_lowres.cores import map_on_cores, release_freed_memory
 from fairseq_lowres.encoding.tokenizer import Tokenizer
 from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.scripts import main_script, transliteration
@@ -47,6 +48,8 @@ class AlignedCorpus:
 
     @cached_property
     def links(self) -> np.ndarray:
+        trim_word_caches()
+        release_freed_memory()
         return align(self.text, self.transliteration)
 
     @cached_property

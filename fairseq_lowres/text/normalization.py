@@ -4,6 +4,7 @@ Targets get `normalize`, so that translations keep the corpus's spelling habits.
 Sources and scored text get `fold`, so that spellings of one word are read alike.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -15,7 +16,7 @@ from fairseq_lowres.text.languages import Language
 PLACEHOLDER = "\ufffc"
 
 # Controls other than white space, soft hyphen, direction marks, word joiner, byte-order mark.
-_INVISIBLE = regex.compile(
+_INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u061c\u200e\u200f\u202a-\u202e\u2060"
     f"\u2066-\u2069\ufeff{PLACEHOLDER}]"
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from itertools import islice, repeat
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -155,7 +155,8 @@ class SmtPart(Part):
         if self.styles:
             self.styles.save(folder.own / STYLES_FILE)
         weights = dict(zip(WEIGHTS, self.weights.tolist(), strict=True))
-        settings = {"weights": weights, "unknown_words": asdict(self.unknown_words)}
+        unknown = {one.name: getattr(self.unknown_words, one.name) for one in fields(UnknownWords)}
+        settings = {"weights": weights, "unknown_words": unknown}
         write_json(folder.own / SETTINGS_FILE, settings)
 
     @classmethod

@@ -62,7 +62,7 @@ class TokenScorer:
     def _overlap(self, candidates: Ragged, sizes: Array, units: Ragged, order: int) -> Array:
         """(candidates, order, 3): the n-grams of the candidate, of its reference and of both."""
         firsts = np.r_[0, sizes.cumsum()]
-        counts = np.zeros((firsts[-1], order, 3), np.int64)
+        counts = np.zeros((firsts[-1], order, 3), np.int32)
         map_on_cores(
             lambda rows: _count(candidates, firsts, self._references, units, *rows, counts),
             even_stretches(sizes * self._references.sizes, usable_cores()),

@@ -9,7 +9,7 @@ import numpy as np
 from fairseq_lowres.adaptation.styles import TARGET_SMOOTHING, style_ratios
 from fairseq_lowres.arrays.numbering import pair_keys, split_keys
 from fairseq_lowres.arrays.ragged import Array, Ragged, row_numbers
-from fairseq_lowres.cores import both
+from fairseq_lowres.cores import both, release_freed_memory
 from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.job import TrainingJob
 from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights
@@ -27,7 +27,7 @@ from fairseq_lowres.parts.smt.kneser_ney import estimate, estimate_each
 from fairseq_lowres.parts.smt.language_model import Ngrams
 from fairseq_lowres.parts.smt.part import SmtPart
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
-from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, PhraseTable, trace_table
+from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, trace_table
 from fairseq_lowres.parts.smt.styling import StyleTables
 from fairseq_lowres.parts.smt.token_scoring import TokenScorer
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
@@ -42,6 +42,7 @@ TUNING_ROUNDS = 8
 RETUNING_ROUNDS = 3  # these start from tuned weights
 FIRST_REGULARIZATION = 400.0
 TUNING_CANDIDATES = 50
+TUNING_BEAM = 40
 
 
 def train_smt(job: TrainingJob) -> SmtPart:
@@ -50,22 +51,24 @@ def train_smt(job: TrainingJob) -> SmtPart:
     text, alignments, transliteration = aligned.text, aligned.alignments, aligned.transliteration
     counting = None if job.weights is None else job.weights[job.data.origins]
 
-    def phrases() -> tuple[PhraseTable, StyleTables | None]:
+    def words() -> tuple[PhraseModel, StyleTables | None, UnknownWords]:
         table, places = trace_table(text, alignments, MAX_PHRASE_WORDS, counting)
-        return table, None if job.styles is None else _style_tables(job, places())
+        styles = None if job.styles is None else _style_tables(job, places())
+        del places
+        model = PhraseModel(text.vocabulary, table, _language_model(job), MAX_PHRASE_WORDS)
+        counts, may_drop = aligned.counts(0), not aligned.readable
+        return model, styles, UnknownWords(counts, *aligned.inflection, transliteration, may_drop)
 
     def letters() -> PhraseModel | None:
-        if len(aligned.word_pairs) < MIN_CHARACTER_MODEL_PAIRS:
+        if len(word_pairs) < MIN_CHARACTER_MODEL_PAIRS:
             return None
-        targets = filter(is_word, aligned.counts(1))
-        return learn_character_model(aligned.word_pairs, targets, transliteration)
+        return learn_character_model(word_pairs, target_words, transliteration)
 
-    tables, characters = both(phrases, letters)
-    table, styles = tables
-    model = PhraseModel(text.vocabulary, table, _language_model(job), MAX_PHRASE_WORDS)
-    unknown = UnknownWords(
-        aligned.counts(0), *aligned.inflection, transliteration, not aligned.readable
-    )
+    word_pairs, target_words = aligned.word_pairs, list(filter(is_word, aligned.counts(1)))
+    release_freed_memory()
+    of_words, characters = both(words, letters)
+    model, styles, unknown = of_words
+    release_freed_memory()
     weights = np.array(list(WEIGHTS.values()))
     part = SmtPart(codec, aligned.tokenizer, model, characters, unknown, styles, weights)
     if not (tuning := TuningSet.of(job.data.valid, codec)).is_large_enough:
@@ -109,7 +112,8 @@ def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None =
 
     The candidates say little about distant weights, so steps grow only while they succeed.
     """
-    space, gathered = part.search_space(tuning.requests), []
+    space, merged = part.search_space(tuning.requests), None
+    space = space._replace(beam=min(space.beam, TUNING_BEAM))
     scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
     weights = best_weights = part.weights
     best, regularization = -np.inf, FIRST_REGULARIZATION
@@ -127,14 +131,15 @@ def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None =
             regularization *= 3
         if not left or (deadline and time.monotonic() > deadline):
             break
-        gathered.append((row_numbers(lists.sizes), lists.features, lists.statistics))
-        merged = _merge(*map(np.concatenate, zip(*gathered, strict=True)))
+        merged = _merge([lists, merged] if merged else [lists])
         weights = fit_weights(merged, best_weights, regularization)
     return best_weights
 
 
-def _merge(sentences: Array, features: Array, statistics: Array) -> NbestLists:
+def _merge(rounds: list[NbestLists]) -> NbestLists:
     """Each sentence's candidates together, and each of them once."""
+    columns = ((row_numbers(one.sizes), one.features, one.statistics) for one in rounds)
+    sentences, features, statistics = map(np.concatenate, zip(*columns, strict=True))
     digests = features @ np.random.default_rng(0).random(features.shape[1])
     order = np.lexsort((digests, sentences))
     kept = order[np.r_[True, (np.diff(digests[order]) > 1e-9) | (np.diff(sentences[order]) > 0)]]
