@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import random
 import re
 import subprocess
 import sys
@@ -117,6 +118,18 @@ def write_corpus(prefix, pairs, langs=("kn", "tcy")):
     for lang, lines in zip(langs, zip(*pairs, strict=True), strict=True):
         write(Path(f"{prefix}.{lang}"), lines)
     return prefix
+
+
+def babble(count, seed=0, words=60):
+    chance = random.Random(seed)
+    names, weights = [f"w{n}" for n in range(words)], [1 / (n + 1) ** 1.5 for n in range(words)]
+    return [chance.choices(names, weights, k=chance.randint(1, 8)) for _ in range(count)]
+
+
+def babbled_pairs(count, seed=0):
+    spelling = str.maketrans("w0123456789", "waeioubdgkm")
+    sources = (" ".join(words).translate(spelling) for words in babble(count, seed))
+    return [(line, line.replace("w", "sh")) for line in sources]
 
 
 def write_sample(folder, source="kn", target="tcy"):

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys, split_keys
 from fairseq_lowres.arrays.ragged import (
     Ragged,
+    best_first,
     concatenated_ranges,
     equal_ranges,
+    even_stretches,
     row_argmax,
     row_starts,
     span_sums,
@@ -45,3 +47,17 @@ def test_an_extension_agrees_with_its_vocabulary_and_leaves_it_alone():
     assert text.rows() == [[2, 1], [], [2, 3, 0]]
     assert extension.decode(text) == [["c", "b"], [], ["c", "d", "a"]]
     assert (vocabulary, vocabulary.words) == ({"a": 0, "b": 1}, ["a", "b"])
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.floats(-99, 99, width=32).filter(bool))))
+def test_one_sort_puts_each_rows_best_first(entries):
+    rows, scores = np.array(entries).reshape(-1, 2).T
+    assert best_first(rows, scores).tolist() == np.lexsort((-scores, rows)).tolist()
+
+
+@given(st.lists(st.integers(0, 9)), st.integers(1, 5))
+def test_stretches_cover_each_row_once_and_share_the_work(work, count):
+    stretches = even_stretches(np.array(work, int), count)
+    assert [row for own in stretches for row in range(*own)] == list(range(len(work)))
+    assert len(stretches) <= count
+    assert all(sum(work[start:end]) <= sum(work) / count + 9 for start, end in stretches)

@@ -31,7 +31,7 @@ def test_version_1_translates_and_trains(tmp_path):
     assert load_checkpoint(checkpoint)["optimizer_history"][-1]["num_updates"] == 151
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_combination_keeps_its_styles_and_its_folder(version, tmp_path):
     text = FORMATS / str(version)
     model = text / "best"

@@ -101,6 +101,13 @@ def test_any_number_of_parts_draft_propose_and_judge():
     assert combination.rank([]) == []
 
 
+def test_a_part_whose_scores_have_no_weight_is_not_asked_for_them():
+    parts = {"a": Listed({"x": 0, "yy": 0, "zzz": 1}), "c": Judge({"x": 0})}
+    (ranked,) = Combination(parts, {"a.score": 1}).rank([Request(untagged("line"))], 2)
+    assert [one.text for one in ranked] == ["zzz", "x"]
+    assert not hasattr(parts["c"], "judged")
+
+
 def test_a_single_part_keeps_its_own_order():
     (ranked,) = Combination({"a": Judge({"x": 0, "yy": 5, "z": 9})}).rank([Request([])], 2)
     assert [(one.text, one.features) for one in ranked] == [

@@ -49,14 +49,13 @@ def test_a_model_uses_the_list_of_its_source_language(data):
         assert len(passage.sources) == count
 
 
-def test_sacremoses_is_imported_only_for_a_full_stop_inside_a_long_line():
+def test_sacremoses_is_not_imported_for_its_abbreviations():
     program = """
 import sys
 from fairseq_lowres.encoding.lengths import Lengths
 from fairseq_lowres.factors.formats import untagged
-for line in "Prof. Rao came.", "Who came to us? Only Rao came.", "Only Prof. Rao came to us.":
-    Lengths(20, 4, 2).cut(untagged(line), "en")
-    print("sacremoses" in sys.modules)
+Lengths(20, 4, 2).cut(untagged("Only Prof. Rao came to us."), "en")
+print("sacremoses" in sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", program], env=ENVIRONMENT, text=True)
-    assert printed.split() == ["False", "False", "True"]
+    assert printed.split() == ["False"]

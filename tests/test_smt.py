@@ -4,27 +4,36 @@ from itertools import permutations, product
 
 import numpy as np
 import pytest
-from helpers import corpus_options, lowres, read, refusal, strip_tags, write, write_corpus
+from helpers import (
+    babble,
+    babbled_pairs,
+    corpus_options,
+    lowres,
+    read,
+    refusal,
+    strip_tags,
+    write,
+    write_corpus,
+)
 
 import fairseq_lowres
 from fairseq_lowres.alignment.phrase_extraction import Extractor
 from fairseq_lowres.alignment.word_alignment import Bitext, align, grow_diag_final_and
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS, Vocabulary
 from fairseq_lowres.arrays.ragged import Ragged, row_argmax
+from fairseq_lowres.corpus.records import Pair
 from fairseq_lowres.errors import UserError
+from fairseq_lowres.factors.formats import untagged
 from fairseq_lowres.parts.minimum_risk import NbestLists, fit_weights
 from fairseq_lowres.parts.smt.arpa import read_arpa, write_arpa
 from fairseq_lowres.parts.smt.character_model import learn_character_model, respell
 from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Options, decode
 from fairseq_lowres.parts.smt.kneser_ney import estimate
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
+from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.phrase_table import build_table, scores_of
-
-
-def babble(count, seed=0, words=60):
-    chance = random.Random(seed)
-    names, weights = [f"w{n}" for n in range(words)], [1 / (n + 1) ** 1.5 for n in range(words)]
-    return [chance.choices(names, weights, k=chance.randint(1, 8)) for _ in range(count)]
+from fairseq_lowres.parts.smt.token_scoring import TokenScorer
+from fairseq_lowres.parts.tuning_set import TuningSet
 
 
 @pytest.mark.parametrize(("order", "lines"), [(2, 400), (4, 400), (5, 3)])
@@ -38,7 +47,7 @@ def test_kenlm_reads_our_arpa_file_to_the_same_probabilities(tmp_path, order, li
     expected = [reference.score(" ".join(sentence)) for sentence in sentences]
     for model in (ngrams, read_arpa(path, vocabulary)):
         scores = score_rows(LanguageModel.of(model), NO_CACHE, vocabulary.encode(sentences), True)
-        assert scores == pytest.approx(expected, abs=1e-4)
+        assert scores == pytest.approx(expected, abs=1e-3)  # the file has four decimals
 
 
 @pytest.mark.parametrize("context", [[], ["w0"], ["w1", "w0", "w0"], ["w40", "w2"]])
@@ -236,3 +245,50 @@ def test_more_target_text_or_an_arpa_file_decides_between_translations(tmp_path)
     assert "for --system neural or best" in refusal(
         *command, "--out", tmp_path / "new", "--", "--lr", 1
     )
+
+
+def _babbled_bitext():
+    sources = babble(300)
+    return Bitext.of(
+        sources, [[word.upper() for word in line[::-1]] for line in sources], SPECIAL_WORDS
+    )
+
+
+def _entries(table):
+    return [own.tolist() for own in table]
+
+
+def test_the_table_depends_neither_on_the_shares_nor_on_the_cores(monkeypatch):
+    text = _babbled_bitext()
+    monkeypatch.setattr("fairseq_lowres.alignment.lexicon.MIN_SHARE_CELLS", 100)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    alone = build_table(text, [align(text, {})], 3)
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setattr("fairseq_lowres.parts.smt.phrase_counting.SHARE_WORDS", 10)
+    assert len(alone.codes) > 300
+    assert _entries(build_table(text, [align(text, {})], 3)) == _entries(alone)
+
+
+def test_a_phrase_model_comes_back_from_its_file_exactly(tmp_path):
+    text = _babbled_bitext()
+    table, ngrams = build_table(text, [align(text, {})], 3), estimate(text.target, 3)
+    PhraseModel(text.vocabulary, table, ngrams, 3).save(tmp_path / "phrases")
+    loaded = PhraseModel.load(tmp_path / "phrases")
+    for theirs, ours in zip((*loaded.table, *loaded.ngrams), (*table, *ngrams), strict=True):
+        assert theirs.dtype == ours.dtype and np.array_equal(theirs, ours)
+
+
+def test_tuning_counts_on_tokens_what_the_scorer_counts_on_text(tmp_path, monkeypatch):
+    write_corpus(tmp_path / "train", babbled_pairs(80))
+    lowres(
+        "train", *corpus_options(tmp_path, ["train"]), "--system", "smt", "--out", tmp_path / "m"
+    )
+    part = fairseq_lowres.load(tmp_path / "m").combination.parts["smt"]
+    valid = [Pair(untagged(source), f"{target}, (a) b.") for source, target in babbled_pairs(9, 1)]
+    tuning = TuningSet.of(valid, part.codec)
+    space = part.search_space(tuning.requests)
+    found = part.decode(space, part.weights, 5)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
+    texts = [[one.text for one in own] for own in part.propose(tuning.requests, 5)]
+    assert np.array_equal(scorer.statistics(found.targets, found.sizes), tuning.statistics(texts))

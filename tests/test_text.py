@@ -2,11 +2,12 @@ import unicodedata
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.text.languages import LANGUAGES, find_language
+from fairseq_lowres.text.markup import MARKUP, replace_markup
 from fairseq_lowres.text.normalization import fold, normalize, precomposed_habits
 from fairseq_lowres.text.profiles import PROFILES
 from fairseq_lowres.text.scripts import main_script, transliteration, usual_script
@@ -136,3 +137,12 @@ def test_subwords_give_the_text_back():
         words
     )
     assert not any("<unk>" in subwords.split(word) for word in words)
+
+
+@settings(max_examples=1000)
+@given(
+    st.lists(st.sampled_from([*"aB1 .-_()/:<>[]{}%$@#&;`\\~b", "www", "com", "http"]), max_size=9)
+)
+def test_the_quick_look_misses_no_markup(parts):
+    text = "".join(parts)
+    assert replace_markup(text, "X") == MARKUP.sub("X", text)

@@ -17,7 +17,8 @@ from fairseq_lowres.translation.translator import Translator
 
 logger = logging.getLogger(__name__)
 
-BEST_MINUTES = 27  # unless --minutes says otherwise
+# Unless --minutes says otherwise: for a corpus of up to `LARGE_PAIRS`, and for a larger one.
+USUAL_MINUTES, LARGE_PAIRS = (27, 55), 25_000
 # The combination is tuned after the last part is trained, in this share of the time.
 COMBINING_SHARE = 0.06
 # That part and the combination are then scored on valid, which takes this many times as long as
@@ -25,6 +26,10 @@ COMBINING_SHARE = 0.06
 SCORING_RATIO = 5
 
 Scores = tuple[float, float]
+
+
+def minutes_for(job: TrainingJob) -> float:
+    return job.settings.minutes or USUAL_MINUTES[job.data.corpus_size > LARGE_PAIRS]
 
 
 def valid_scores(translator: Translator, data: TrainingData) -> Scores:
@@ -65,7 +70,7 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
         classifier = StyleClassifier.learn(aligned.text, aligned.tokenizer, styles)
 
     parts: dict[str, Part] = {}
-    budget, scoring = 60 * (job.settings.minutes or BEST_MINUTES), 0.0
+    budget, scoring = 60 * minutes_for(job), 0.0
     for name, kind in kinds.items():
         deadline = started + (1 - COMBINING_SHARE) * budget - SCORING_RATIO * scoring
         late = max(deadline - time.monotonic(), 0) < kind.min_seconds

@@ -15,7 +15,7 @@ from fairseq_lowres.preparation.audit import audit_corpus
 from fairseq_lowres.preparation.reading import read_corpus
 from fairseq_lowres.preparation.training_data import TrainingData
 from fairseq_lowres.text.languages import same_language
-from fairseq_lowres.training.selection import BEST_MINUTES, valid_scores
+from fairseq_lowres.training.selection import minutes_for, valid_scores
 from fairseq_lowres.training.weighting import weigh_sources
 from fairseq_lowres.translation.combination import Combination
 from fairseq_lowres.translation.translator import Translator
@@ -124,7 +124,7 @@ def _rewritten(translator: Translator, texts: Texts) -> Texts:
 
 
 def _sample(job: TrainingJob, pairs: list[Pair]) -> list[Pair]:
-    words = WORDS_PER_MINUTE * (job.settings.minutes or BEST_MINUTES)
+    words = WORDS_PER_MINUTE * minutes_for(job)
     share, generator = words / max(sum(len(pair.source) for pair in pairs), 1), random.Random(0)
     return [pair for pair in pairs if generator.random() < share]
 

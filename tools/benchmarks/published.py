@@ -17,9 +17,6 @@ import fairseq_lowres
 from fairseq_lowres.corpus.lines import read_lines, write_lines
 from fairseq_lowres.evaluation.scoring import Scorer
 
-# A corpus of more pairs gets an hour, and a smaller one half an hour.
-LARGE = 25_000
-
 
 class Benchmark(NamedTuple):
     published: str = ""
@@ -53,8 +50,7 @@ def measure(pair: str, system: str, args: argparse.Namespace) -> str:
         if (folder / f"{split}.{source}").exists():
             command += [f"--{split}", str(folder / split)]
     command += [word.format(args.data) for word in benchmark.more.split()]
-    large = len(read_lines(folder / f"train.{source}")) > LARGE
-    command += ["--minutes", str(args.minutes or (60 if large else 30))]
+    command += ["--minutes", str(args.minutes)] if args.minutes else []
     with model.with_suffix(".log").open("a") as log:
         run = [sys.executable, "-m", "fairseq_lowres", *command]
         subprocess.run(run, stdout=log, stderr=log, check=True)

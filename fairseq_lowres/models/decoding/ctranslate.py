@@ -48,6 +48,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class CTranslate2Engine:
+    # What every target begins with, and what none may have.
+    _prefix: Sequence[str] = ()
+    _suppressed: Sequence[Sequence[str]] = [[str(BOS)], [str(PAD)]]
+
     def __init__(
         self, folder: Path, table_sizes: Sequence[int], int8: bool, fallback: Callable[[], Engine]
     ) -> None:
@@ -117,13 +121,14 @@ class CTranslate2Engine:
             limit = settings.max_length(sources[batch[0]])
             results = self._translator.translate_batch(
                 self._symbols(sources[at] for at in batch),
+                [self._prefix] * len(batch) if self._prefix else None,
                 beam_size=settings.beam,
                 num_hypotheses=settings.beam,
                 length_penalty=settings.length_penalty,
-                min_decoding_length=min(settings.min_length, limit),
+                min_decoding_length=min(len(self._prefix) + settings.min_length, limit),
                 max_decoding_length=limit,
                 max_input_length=0,
-                suppress_sequences=[[str(BOS)], [str(PAD)]],
+                suppress_sequences=self._suppressed,
                 return_scores=True,
                 asynchronous=True,
             )

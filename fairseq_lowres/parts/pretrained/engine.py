@@ -1,7 +1,6 @@
 """Running a converted pretrained model in CTranslate2, on a GPU if that can use one."""
 
 import logging
-from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Never
 import ctranslate2
 
 from fairseq_lowres.models.decoding.ctranslate import CTranslate2Engine
-from fairseq_lowres.models.decoding.engine import BeamSettings, Hypothesis, Ids
+from fairseq_lowres.models.decoding.engine import BeamSettings, Ids
 from fairseq_lowres.parts.interface import DecodingOptions
 from fairseq_lowres.parts.pretrained.frame import Frame
 from fairseq_lowres.parts.pretrained.vocabulary import Vocabulary
@@ -56,34 +55,6 @@ class PretrainedEngine(CTranslate2Engine):
         # It looks for CUDA's libraries only when it first needs them.
         translator.translate_batch([["0"]], max_decoding_length=1)
         return translator
-
-    def _search(
-        self, sources: Sequence[Ids], batches: Iterable[list[int]], settings: BeamSettings
-    ) -> dict[int, list[Hypothesis]]:
-        jobs: dict[int, ctranslate2.AsyncTranslationResult] = {}
-        for batch in batches:
-            results = self._translator.translate_batch(
-                self._symbols(sources[at] for at in batch),
-                [self._prefix] * len(batch) if self._prefix else None,
-                beam_size=settings.beam,
-                num_hypotheses=settings.beam,
-                length_penalty=settings.length_penalty,
-                min_decoding_length=len(self._prefix) + settings.min_length,
-                max_decoding_length=settings.max_length(sources[batch[0]]),
-                max_input_length=0,
-                suppress_sequences=self._suppressed,
-                return_scores=True,
-                asynchronous=True,
-            )
-            jobs.update(zip(batch, results, strict=True))
-        found = {at: job.result() for at, job in jobs.items()}
-        return {
-            at: [
-                Hypothesis(list(map(int, symbols)), score)
-                for symbols, score in zip(result.hypotheses, result.scores, strict=True)
-            ]
-            for at, result in found.items()
-        }
 
 
 def _no_fallback() -> Never:
