@@ -99,12 +99,9 @@ def _copy(folder: Path, root: Path, place: str) -> None:
 
 
 def _smt_settings(folder: Path, passes: Json) -> Json:
-    """A combination kept weights of its own for the search. Version 1 had none for styles."""
+    """A combination kept weights of its own for the search."""
     old = read_json(folder / "smt.json")
-    weights = dict.fromkeys(("style", "style_choice", "provenance"), 0.0) | passes.get(
-        "search", old["weights"]
-    )
-    return {"weights": weights, "unknown_words": old["guesser"]}
+    return {"weights": passes.get("search", old["weights"]), "unknown_words": old["guesser"]}
 
 
 def _convert_styles(folder: Path, root: Path, has_smt: bool) -> None:

@@ -5,13 +5,15 @@ import pytest
 from helpers import corpus_options, lowres, read, strip_tags, tiny, write, write_corpus
 
 import fairseq_lowres
-from fairseq_lowres.arrays.numbering import Vocabulary
+from fairseq_lowres.arrays.numbering import SPECIAL_WORDS, Vocabulary
 from fairseq_lowres.datasets.bpe_dropout import FlatSentences
 from fairseq_lowres.datasets.dictionary import load_dictionary
 from fairseq_lowres.datasets.splicing import FRAGMENTS_FILE, splice
 from fairseq_lowres.encoding.repetition import without_loops
-from fairseq_lowres.parts.smt.decoder import COLUMN, one_for_one
-from fairseq_lowres.parts.smt.drafts import follow_drafts
+from fairseq_lowres.parts.smt.decoder import COLUMN, decode, one_for_one
+from fairseq_lowres.parts.smt.drafts import draft_joints, follow_drafts
+from fairseq_lowres.parts.smt.kneser_ney import estimate
+from fairseq_lowres.parts.smt.language_model import LanguageModel
 from fairseq_lowres.training.selection import choose_system
 
 
@@ -80,6 +82,18 @@ def test_a_draft_marks_its_words_and_lends_a_form_that_no_option_has():
         strict=True,
     )
     assert [*found] == [(0, ["walks"], 0), (1, ["home"], 1), (2, ["walks"], 0), (0, ["walked"], 1)]
+
+
+@pytest.mark.parametrize("draft", ["x y z", "z x y", "y x z"])
+def test_the_search_follows_the_word_order_of_a_draft(draft):
+    vocabulary = Vocabulary(SPECIAL_WORDS)
+    text, targets = vocabulary.encode(["abc"]), vocabulary.encode("xyz")
+    options, model = one_for_one(np.arange(3), targets), LanguageModel.of(estimate(targets, 1))
+    joints = draft_joints(text, options, vocabulary.encode([draft.split()]), len(vocabulary))
+    weights = np.eye(len(COLUMN))[COLUMN["drafted_joints"]]
+    found = decode(text, options, model, weights, 6, 50, 6, joints=joints)
+    assert vocabulary.decode(found.targets)[0] == draft.split()
+    assert (found.features @ weights).tolist() == [3, 1, 1, 1, 0, 0]
 
 
 def test_spliced_pairs_are_translations_with_their_tags(homonyms, tmp_path):

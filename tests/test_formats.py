@@ -50,7 +50,11 @@ def test_the_migration_keeps_every_weight_of_a_combination(version):
     model = FORMATS / str(version) / "best"
     old, combination = read_json(model / "combination.json"), fairseq_lowres.load(model).combination
     search = dict(zip(WEIGHTS, combination.parts["smt"].weights, strict=True))
-    assert search == {"style": 0, "style_choice": 0, "provenance": 0} | old["search"]
+    assert (
+        search
+        == dict.fromkeys(["style", "style_choice", "provenance", "drafted_joints"], 0)
+        | old["search"]
+    )
     assert list(combination.weights.values()) == list(old["rescoring"].values())
     parts = combination.parts.items()
     known = {f"{name}.{key}" for name, part in parts for key in part.first_weights}

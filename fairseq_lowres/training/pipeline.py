@@ -16,7 +16,7 @@ from fairseq_lowres.parts.interface import Part
 from fairseq_lowres.parts.job import TrainingJob, TrainingSettings
 from fairseq_lowres.parts.rules.syntax import read_rules
 from fairseq_lowres.preparation.settings import DataSettings, describe_request
-from fairseq_lowres.preparation.training_data import TrainingData
+from fairseq_lowres.preparation.training_data import AUDIT_FOLDER, TrainingData
 from fairseq_lowres.training.calibration import calibrate
 from fairseq_lowres.training.selection import Scores, scores_of, train_best, valid_scores
 from fairseq_lowres.translation.combination import Combination
@@ -59,7 +59,7 @@ def train(
             calibrate(translator, data.valid)
         details |= save_translator(translator, stage)
         folder.finish(stage, **{"system": system, "seed": settings.seed} | details)
-    logger.info("wrote %s", out)
+    logger.info("wrote %s; what cleaning found is in %s", out, out / AUDIT_FOLDER)
 
 
 def _with_other_data(job: TrainingJob) -> TrainingJob:

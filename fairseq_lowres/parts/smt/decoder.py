@@ -12,6 +12,7 @@ from fairseq_lowres.arrays.ragged import (
     best_first,
     concatenated_ranges,
     even_stretches,
+    span_sums,
 )
 from fairseq_lowres.arrays.trie import find_ngrams
 from fairseq_lowres.cores import map_on_cores, usable_cores
@@ -19,6 +20,7 @@ from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
 from fairseq_lowres.parts.smt.phrase_table import ORIENTATIONS, SCORES, PhraseTable, scores_of
 from fairseq_lowres.parts.smt.stack_search import (
+    FIRST_JOINT,
     ScoredOptions,
     SearchSettings,
     orientation_of,
@@ -46,6 +48,7 @@ WEIGHTS = {
     # For a phrase of another system's translation.
     "drafted": 0.5,
     "drafted_pairs": 0.3,
+    "drafted_joints": 1.0,
     "lent": -1.0,
     "lent_likeness": 1.0,
     # For a corpus of several styles.
@@ -58,6 +61,7 @@ WEIGHTS = {
 STRETCHES_PER_CORE = 4  # so that the cores finish together
 NO_CACHE = CacheModel.empty()
 COLUMN = {name: at for at, name in enumerate(WEIGHTS)}
+_IN_CONTEXT = "language", "distortion", "drafted_joints"
 _ORIENTATIONS = slice(COLUMN[ORIENTATIONS[0]], COLUMN[ORIENTATIONS[-1]] + 1)
 
 
@@ -131,9 +135,11 @@ def decode(
     beam: int,
     distortion_limit: int,
     cache: CacheModel = NO_CACHE,
+    joints: Array | None = None,
 ) -> Nbest:
     """Up to `count` distinct translations of each sentence, best first. No sentence is empty."""
-    language, distortion = (float(weights[COLUMN[name]]) for name in ("language", "distortion"))
+    language, distortion, joint = (float(weights[COLUMN[name]]) for name in _IN_CONTEXT)
+    joints = np.zeros((len(options.starts), 2), np.int64) if joints is None else joints
     orientations = options.features[:, _ORIENTATIONS] * weights[_ORIENTATIONS]
     scores = (np.einsum("of,f->o", options.features, weights) - orientations.sum(1))[
         :, None
@@ -141,9 +147,11 @@ def decode(
     estimates = scores[:, 0] + language * score_rows(model, cache, options.targets, False)
     order = best_first(options.starts * (options.sizes.max() + 1) + options.sizes, estimates)
     starts, sizes, targets = options.starts[order], options.sizes[order], options.targets
-    scored = ScoredOptions(starts, sizes, targets.select(order), scores[order], estimates[order])
+    scored = ScoredOptions(
+        starts, sizes, targets.select(order), scores[order], estimates[order], joints[order]
+    )
     bounds = np.searchsorted(starts, text.starts)
-    settings = SearchSettings(beam, distortion_limit, language, distortion)
+    settings = SearchSettings(beam, distortion_limit, language, distortion, joint)
 
     def paths_of(rows: tuple[int, int]) -> tuple[Array, Ragged]:
         own = slice(rows[0], rows[1] + 1)
@@ -161,6 +169,10 @@ def decode(
     features = _add_features(paths, firsts, options, _ORIENTATIONS.start, COLUMN["distortion"])
     features[:, COLUMN["language"]] = score_rows(model, cache, translations, True)
     used = paths.values
+    before = np.roll(joints[used, 1], 1)
+    before[paths.starts[:-1]] = FIRST_JOINT
+    met = before & joints[used, 0] != 0
+    features[:, COLUMN["drafted_joints"]] = span_sums(met, paths.starts[:-1], paths.starts[1:])
     within = options.starts[used] - firsts[paths.row_numbers]
     spans = np.column_stack([within, options.sizes[used], phrases.sizes])
     return Nbest(counts, translations, features, Ragged(spans, paths.starts))

@@ -4,7 +4,14 @@ import numpy as np
 
 from fairseq_lowres.alignment.lexicon import similarity, spelling_bits
 from fairseq_lowres.arrays.numbering import Vocabulary, number_distinct, pair_keys
-from fairseq_lowres.arrays.ragged import Ragged, concatenated_ranges, equal_ranges, row_argmax
+from fairseq_lowres.arrays.ragged import (
+    Array,
+    Ragged,
+    concatenated_ranges,
+    equal_ranges,
+    row_argmax,
+)
+from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.decoder import COLUMN, Options
 
 MIN_SIMILARITY = 0.5
@@ -45,3 +52,33 @@ def _lent_words(text: Ragged, options: Options, drafts: Ragged, vocabulary: Voca
     found.features[:, COLUMN["lent"]] = 1
     found.features[:, COLUMN["lent_likeness"]] = 5 * (alike[best[kept]] - 1)
     return found._replace(targets=Ragged(lent[kept], found.targets.starts))
+
+
+def draft_joints(text: Ragged, options: Options, drafts: Ragged, words: int) -> Array:
+    """For each option, a bit for each place in the draft where it could start, and could end.
+
+    One phrase follows another as in the draft if its starts share a bit with the other's ends.
+    """
+    return _joints(text.row_numbers[options.starts], options.targets, drafts, words)
+
+
+@compiled
+def _joints(sentences: Array, phrases: Ragged, drafts: Ragged, words: int) -> Array:
+    joints, places = np.zeros((len(sentences), 2), np.int64), np.zeros(words, np.int64)
+    draft, current = drafts.values[:0], -1
+    for option, sentence in enumerate(sentences):
+        if sentence != current:
+            for word in draft:
+                places[word] = 0
+            draft = drafts.values[drafts.starts[sentence] : drafts.starts[sentence + 1]]
+            current = sentence
+            for at, word in enumerate(draft):
+                places[word] |= 1 << at % 62
+        first, end = phrases.starts[option], phrases.starts[option + 1]
+        if first < end:
+            last = places[phrases.values[end - 1]]
+            joints[option, 0], joints[option, 1] = (
+                places[phrases.values[first]],
+                last << 1 | last >> 61,
+            )
+    return joints

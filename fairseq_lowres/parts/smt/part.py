@@ -31,7 +31,7 @@ from fairseq_lowres.parts.smt.approved import add_approved, cache_for, obey_term
 from fairseq_lowres.parts.smt.arpa import write_arpa
 from fairseq_lowres.parts.smt.conservation import conserving
 from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Nbest, Options, decode
-from fairseq_lowres.parts.smt.drafts import follow_drafts
+from fairseq_lowres.parts.smt.drafts import draft_joints, follow_drafts
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.styling import StyleTables
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
@@ -58,6 +58,7 @@ class SearchSpace(NamedTuple):
     vocabulary: Vocabulary
     cache: CacheModel
     beam: int
+    joints: Array | None
 
 
 @dataclass
@@ -122,11 +123,11 @@ class SmtPart(Part):
         if approved := [request.phrases for request in requests if request.phrases]:
             options = add_approved(text, options, approved, vocabulary)
         options = Options.join([options, *guesses])
-        beam = self.beam
+        drafts = None
         if any(request.drafts for request in requests):
-            beam = math.ceil(DRAFTED_BEAM_SHARE * beam)
-            drafts = (self.tokenizer.target(" ".join(request.drafts)) for request in requests)
-            options = follow_drafts(text, options, vocabulary.encode(drafts), vocabulary)
+            texts = (" ".join(request.drafts) for request in requests)
+            drafts = vocabulary.encode(map(self.tokenizer.target, texts))
+            options = follow_drafts(text, options, drafts, vocabulary)
         options = options.select(conserving(text, options, vocabulary, self.codec.restorer))
         if any(request.terms for request in requests):
             options = obey_terms(text, options, requests, self.tokenizer, vocabulary)
@@ -139,12 +140,16 @@ class SmtPart(Part):
         if tables:
             tables.score_words(options, text.row_numbers[options.starts], styles)
         cache = cache_for(approved, targets, vocabulary) if approved else NO_CACHE
-        return SearchSpace(text, options, vocabulary, cache, beam)
+        beam, joints = self.beam, None
+        if drafts:
+            beam = math.ceil(DRAFTED_BEAM_SHARE * beam)
+            joints = draft_joints(text, options, drafts, len(vocabulary.words))
+        return SearchSpace(text, options, vocabulary, cache, beam, joints)
 
     def decode(self, space: SearchSpace, weights: Array, count: int) -> Nbest:
-        text, options, _, cache, beam = space
+        text, options, _, cache, beam, joints = space
         model = self.model.language_model
-        return decode(text, options, model, weights, count, beam, DISTORTION_LIMIT, cache)
+        return decode(text, options, model, weights, count, beam, DISTORTION_LIMIT, cache, joints)
 
     def save(self, folder: PartFolder) -> None:
         self.tokenizer.save(folder.own)
@@ -170,7 +175,8 @@ class SmtPart(Part):
             PhraseModel.load(own / CHARACTERS) if any(own.glob(f"{CHARACTERS}.*")) else None,
             UnknownWords(**settings["unknown_words"]),
             StyleTables.load(own / STYLES_FILE) if (own / STYLES_FILE).exists() else None,
-            np.array([settings["weights"][name] for name in WEIGHTS]),
+            # A feature that is newer than the model has no say.
+            np.array([settings["weights"].get(name, 0.0) for name in WEIGHTS]),
             # A beam that may be meant for a network must not narrow this search.
             max(options.beam or DEFAULT_BEAM, 1 if options.named else DEFAULT_BEAM),
         )

@@ -17,6 +17,7 @@ from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.language_model import END, LanguageModel, advance, first_state
 
 MAX_DISTORTION = 12  # what fits in a hypothesis's key
+FIRST_JOINT = 1  # the start of a sentence leads to the first word of its draft
 
 
 class ScoredOptions(NamedTuple):
@@ -27,6 +28,7 @@ class ScoredOptions(NamedTuple):
     targets: Ragged
     scores: Array  # weighted; (options, orientations)
     estimates: Array  # with the language model's score out of context
+    joints: Array  # see `draft_joints`
 
 
 class SearchSettings(NamedTuple):
@@ -34,6 +36,7 @@ class SearchSettings(NamedTuple):
     distortion_limit: int
     language_weight: float
     distortion_weight: float
+    joint_weight: float
 
 
 class Lattice(NamedTuple):
@@ -99,14 +102,14 @@ def search(
     settings: SearchSettings,
 ) -> Lattice:
     """Every word needs an option of its own, so that any hypothesis can be completed."""
-    beam, limit, language_weight, distortion_weight = settings
+    beam, limit, language_weight, distortion_weight, joint_weight = settings
     ranges, future = _index_spans(options, length)
     room = (length + 1) * beam + 2
-    # gap, mask, the last phrase's start and end, the language model's state
-    states = np.zeros((room, 5), np.int64)
+    # gap, mask, the last phrase's start and end, the language model's state, its joint
+    states = np.zeros((room, 6), np.int64)
     keys, best = np.zeros(room, np.int64), np.zeros(room)
     first_edges, edges, gains = np.full(room, -1), np.empty((room, 3), np.int64), np.empty(room)
-    states[0, 2], states[0, 4] = -1, first_state(model, cache)
+    states[0, 2], states[0, 4], states[0, 5] = -1, first_state(model, cache), FIRST_JOINT
     stacks = np.ones(length + 2, np.int64)  # where each begins
     stacks[0] = 0
     hypotheses, edge = 1, 0
@@ -147,17 +150,20 @@ def search(
             orientation = orientation_of(start, start + size, states[origin, 2], states[origin, 3])
             gain = options.scores[option, orientation] + language_weight * language_score
             gain -= distortion_weight * abs(start - states[origin, 3])
+            gain += joint_weight * (states[origin, 5] & options.joints[option, 0] != 0)
+            joint = options.joints[option, 1]
             # Where nothing can be swapped in before a phrase, its start no longer matters.
             last_start = start if start > gap else -1
             reach = start - gap if start > gap else 0
             key = state << 32 | mask << 16 | reach << 8 | (start + size - gap + 128)
-            key ^= (state >> 32) * 6364136223846793005  # the cache's state is hashed in
+            # The cache's state and the joint are hashed in.
+            key ^= ((state >> 32) + joint * 1442695040888963407) * 6364136223846793005
             slot = slot_of(slots, keys, key)
             if slots[slot] < 0:
                 slots[slot], keys[hypotheses], best[hypotheses] = hypotheses, key, -np.inf
                 new = states[hypotheses]
                 new[0], new[1], new[2], new[3], new[4] = gap, mask, last_start, start + size, state
-                hypotheses += 1
+                new[5], hypotheses = joint, hypotheses + 1
             merged = slots[slot]
             best[merged] = max(best[merged], best[origin] + gain)
             edges[edge, 0], edges[edge, 1], edges[edge, 2] = origin, option, first_edges[merged]
@@ -233,6 +239,7 @@ def search_all(
             Ragged(options.targets.values, options.targets.starts[low : high + 1]),
             options.scores[low:high],
             options.estimates[low:high],
+            options.joints[low:high],
         )
         lattice = search(own, firsts[row + 1] - firsts[row], model, cache, settings)
         before = len(starts)
