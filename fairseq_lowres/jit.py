@@ -1,4 +1,8 @@
-"""Loops compiled by Numba. Machine code is kept on disk, and threads may run it side by side."""
+"""Loops compiled by Numba. Machine code is kept on disk, and threads may run it side by side.
+
+A loop that translating needs does without NumPy's reductions, such as `sum`. Loading one of those
+makes Numba import SciPy, which is a fifth of the time that one sentence takes from a cold start.
+"""
 
 import logging
 import sys

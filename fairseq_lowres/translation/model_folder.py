@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from fairseq_lowres.cores import both
 from fairseq_lowres.corpus.store import Store
 from fairseq_lowres.encoding.codec import Codec
 from fairseq_lowres.errors import UserError
@@ -45,7 +46,8 @@ def load_translator(
     folder: Path, options: DecodingOptions, context: bool = True, style: str | None = None
 ) -> Translator:
     manifest = read_manifest(folder, MODEL_KIND)
-    verify_files(folder, manifest)
+    known = [name for name in manifest.get("parts", ()) if name in PARTS]
+    both(lambda: list(map(part_class, known)), lambda: verify_files(folder, manifest))
     if options.beam is not None and options.beam < 1:
         raise UserError(f"the beam must be at least 1, not {options.beam}")
     options = options._replace(named=manifest["system"] in PARTS)

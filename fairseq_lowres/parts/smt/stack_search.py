@@ -58,7 +58,9 @@ def orientation_of(start: int, end: int, last_start: int, last_end: int) -> int:
 @compiled
 def _index_spans(options: ScoredOptions, length: int) -> tuple[Array, Array]:
     """Each span's range of options, and the best estimate for each stretch of the sentence."""
-    longest = options.sizes.max()
+    longest = 0
+    for size in options.sizes:
+        longest = max(longest, size)
     ranges = np.zeros((length, longest + 1, 2), np.int64)
     for option in range(len(options.starts) - 1, -1, -1):
         found = ranges[options.starts[option], options.sizes[option]]

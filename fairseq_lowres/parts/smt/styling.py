@@ -71,8 +71,9 @@ def _entry_scores(
         uses[:], own = 0, mix[sentences[first]]
         for at in range(tables.starts[entries[first]], tables.starts[entries[end - 1] + 1]):
             uses[tables.styles[at]] += tables.counts[at]
-        total, unseen = uses.sum(), 0.0
+        total = unseen = 0.0
         for style in range(len(own)):
+            total += uses[style]
             unseen += own[style] * CHOICE_SMOOTHING / (uses[style] + CHOICE_SMOOTHING)
         for option in range(first, end):
             count = chosen = 0.0
