@@ -27,8 +27,17 @@ class NbestLists(NamedTuple):
     features: Array
     statistics: Array  # BLEU's, then chrF's
 
+    def select(self, chosen: Array) -> "NbestLists":
+        """The lists for which `chosen` is true."""
+        rows = chosen.repeat(self.sizes)
+        return NbestLists(self.sizes[chosen], self.features[rows], self.statistics[rows])
+
+    def totals(self, weights: Array) -> Array:
+        """The summed statistics of each list's best."""
+        return self.statistics[row_argmax(self.features @ weights, self.sizes)].sum(0)
+
     def quality(self, weights: Array) -> float:
-        return objective(self.statistics[row_argmax(self.features @ weights, self.sizes)].sum(0))
+        return objective(self.totals(weights))
 
 
 def _excess(length: float, other: float) -> float:

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from fairseq_lowres.adaptation.styles import StyleClassifier
+from fairseq_lowres.arrays.ragged import Array
 from fairseq_lowres.parts.interface import Features, Part, Request
-from fairseq_lowres.parts.minimum_risk import NbestLists, fit_weights
+from fairseq_lowres.parts.minimum_risk import NbestLists, fit_weights, objective
 from fairseq_lowres.parts.tuning_set import TuningSet
 from fairseq_lowres.preparation.training_data import TrainingData
 from fairseq_lowres.translation.combination import Combination, with_drafts
@@ -16,9 +17,9 @@ from fairseq_lowres.translation.translator import Translator
 # Any part may be the one to trust, and tuning does not get from one to another. So it starts once
 # from each, with the other parts' first weights scaled by this.
 DISTRUST = 0.2
-# Scoring each other's candidates takes the parts as long as all the rest of translating. It must
-# earn so much BLEU plus chrF, as about that much comes from fitting more weights to the same lines.
-MIN_JUDGING_GAIN = 0.4
+# Scoring each other's candidates takes the parts as long as all the rest of translating, so it must
+# earn this much BLEU plus chrF.
+MIN_JUDGING_GAIN = 0.3
 
 
 def tune_combination(
@@ -58,12 +59,23 @@ def _fit(parts: Mapping[str, Part], tuning: TuningSet) -> Features:
     statistics = tuning.statistics([[one.text for one in own] for own in judged])
     lists = NbestLists(np.array(list(map(len, judged))), np.array(features), statistics)
 
-    def fit(names: list[str]) -> tuple[float, Features]:
-        own = lists._replace(features=lists.features[:, [*map([*starts[0]].index, names)]])
-        fitted = (fit_weights(own, np.array([start[name] for name in names])) for start in starts)
-        weights = max(fitted, key=own.quality)
-        return own.quality(weights), dict(zip(names, weights.tolist(), strict=True))
-
     slow = {f"{name}.{one}" for name, part in parts.items() for one in part.scored_features}
-    full, quick = fit([*starts[0]]), fit([name for name in starts[0] if name not in slow])
-    return (full if full[0] - quick[0] >= MIN_JUDGING_GAIN else quick)[1]
+    names, firsts = np.array([*starts[0]]), np.array([[*start.values()] for start in starts])
+    quick = ~np.isin(names, [*slow])
+    without = lists._replace(features=lists.features[:, quick]), firsts[:, quick]
+    if _held_out_quality(lists, firsts) - _held_out_quality(*without) < MIN_JUDGING_GAIN:
+        names, (lists, firsts) = names[quick], without
+    return dict(zip(names.tolist(), _best_fit(lists, firsts).tolist(), strict=True))
+
+
+def _best_fit(lists: NbestLists, starts: Array) -> Array:
+    return max((fit_weights(lists, start) for start in starts), key=lists.quality)
+
+
+def _held_out_quality(lists: NbestLists, starts: Array) -> float:
+    """Each half of the sentences is ranked by the weights that were fitted to the other."""
+    chosen = np.arange(len(lists.sizes)) // 2 % 2 == 0  # two by two, as the styles take turns
+    first, second = lists.select(chosen), lists.select(~chosen)
+    return objective(
+        first.totals(_best_fit(second, starts)) + second.totals(_best_fit(first, starts))
+    )
