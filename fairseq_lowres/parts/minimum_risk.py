@@ -11,7 +11,10 @@ from fairseq_lowres.evaluation.segments import BLEU_STATISTICS
 
 METRIC_KEYS = ("bleu", "chrf")
 # Points of BLEU plus chrF that a unit change of the weights must earn, times the sentences.
-REGULARIZATION = 30.0
+REGULARIZATION = 8.0
+# Scores are multiplied by this before the softmax. Under a flatter one, the best gain comes from
+# the candidates that would never be chosen, and the weights that it leads to are far off.
+SHARPNESS = 5.0
 # chrF favours recall, so output that is longer than the references costs this much.
 PADDING_COST = 30.0
 NGRAM_SMOOTHING = 0.1
@@ -70,7 +73,7 @@ def fit_weights(lists: NbestLists, start: Array, regularization: float = REGULAR
     penalty = regularization / len(sizes)
 
     def loss(change: Array) -> tuple[float, Array]:
-        scores = features @ (start + change / spreads)
+        scores = features @ (SHARPNESS * start + change / spreads)
         probabilities = np.exp(scores - over_own_list(np.maximum, scores))
         probabilities /= over_own_list(np.add, probabilities)
         totals = probabilities @ statistics
@@ -83,4 +86,4 @@ def fit_weights(lists: NbestLists, start: Array, regularization: float = REGULAR
     found = minimize(
         loss, np.zeros(len(start)), jac=True, method="L-BFGS-B", options={"maxiter": 60}
     )
-    return start + found.x / spreads
+    return start + found.x / spreads / SHARPNESS
