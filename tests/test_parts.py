@@ -108,6 +108,17 @@ def test_a_part_whose_scores_have_no_weight_is_not_asked_for_them():
     assert not hasattr(parts["c"], "judged")
 
 
+def test_only_the_leaders_are_judged_and_a_lone_draft_is_one_of_them():
+    parts = {
+        "a": Listed({"x" * size: -size / 10 for size in range(1, 8)}),
+        "c": Judge({"y" * 9: 0}),
+    }
+    parts["a"].candidates = 7
+    weights = {"a.score": 1, "a.missing": -0.9, "c.letters": 1}
+    ((best,),) = Combination(parts, weights).rank([Request(untagged("line"))])
+    assert parts["c"].judged == [["x", "xx", "xxx", "xxxx", best.text]] and best.text == "y" * 9
+
+
 def test_a_single_part_keeps_its_own_order():
     (ranked,) = Combination({"a": Judge({"x": 0, "yy": 5, "z": 9})}).rank([Request([])], 2)
     assert [(one.text, one.features) for one in ranked] == [

@@ -99,7 +99,7 @@ class Part(ABC):
     @abstractmethod
     def train(cls, job: TrainingJob) -> Self: ...
 
-    def tuned(self, tuning: TuningSet) -> Self:
+    def tuned(self, tuning: TuningSet) -> Part:
         """A copy for requests with styles or drafts, if the part has weights for those."""
         return self
 

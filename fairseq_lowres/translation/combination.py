@@ -15,6 +15,8 @@ Lists = list[list[Candidate]]
 Faults = Callable[[Request, Candidate], int]
 # How many candidates a single part is asked for once its best one has a fault.
 FALLBACKS = 10
+# Judging more of the leading candidates takes twice the time, for a tenth of a point of BLEU.
+MAX_CONTENDERS = 4
 
 
 @dataclass(frozen=True)
@@ -106,11 +108,16 @@ class Combination:
 
     def _prune(self, candidates: list[Candidate], count: int) -> Lists:
         """Those that may still win, and enough of the rest. Judging is slow, so it gets no more."""
-        totals = list(map(self.total, candidates))
-        least, last = max(totals) - self._threshold, sorted(totals)[-count:][0]
-        scored = list(zip(candidates, totals, strict=True))
-        contenders = [one for one, total in scored if total >= least]
-        return [contenders, [one for one, total in scored if last <= total < least]]
+        ranked = sorted(candidates, key=self.total, reverse=True)
+        least = self.total(ranked[0]) - self._threshold
+        # A text that another part lacks may be far down for that reason alone.
+        leaders = {frozenset(one.features): one.text for one in reversed(ranked)}.values()
+        near = [one for one in ranked if self.total(one) >= least]
+        contenders = [
+            one for at, one in enumerate(near) if at < MAX_CONTENDERS or one.text in leaders
+        ]
+        texts = {one.text for one in contenders}
+        return [contenders, [one for one in ranked[:count] if one.text not in texts]]
 
 
 def _followed_by(first: list[Candidate], more: list[Candidate]) -> list[Candidate]:

@@ -46,9 +46,9 @@ WEIGHTS = {
     "borrowed": -2.0,
     "similarity": 0.5,
     # For a phrase of another system's translation.
-    "drafted": 0.5,
-    "drafted_pairs": 0.3,
-    "drafted_joints": 1.0,
+    "drafted": 0.2,
+    "drafted_pairs": 0.15,
+    "drafted_joints": 0.4,
     "lent": -1.0,
     "lent_likeness": 1.0,
     # For a corpus of several styles.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from itertools import islice, repeat
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -43,8 +43,6 @@ if TYPE_CHECKING:
 SETTINGS_FILE, STYLES_FILE, ARPA_FILE = "settings.json", "styles.npz", "target.arpa"
 PHRASES, CHARACTERS = "phrases", "characters"
 DEFAULT_BEAM = 100
-# A draft shows the way, so a search that has one does as well with this share of its beam.
-DRAFTED_BEAM_SHARE = 0.3
 DISTORTION_LIMIT = 6
 # The features of the search that a combination weighs again, beside their total.
 _SHOWN = ("words", "letters", "language", "drafted", "style")
@@ -71,6 +69,7 @@ class SmtPart(Part):
     styles: StyleTables | None
     weights: Array
     beam: int = DEFAULT_BEAM
+    drafted_share: float = 1.0  # of the beam, for a search that has a draft to follow
 
     reads_styles = reads_drafts = reads_phrases = True
     candidates = 12
@@ -82,10 +81,10 @@ class SmtPart(Part):
 
         return train_smt(job)
 
-    def tuned(self, tuning: TuningSet) -> Self:
-        from fairseq_lowres.parts.smt.training import RETUNING_ROUNDS, tune
+    def tuned(self, tuning: TuningSet) -> SmtPart:
+        from fairseq_lowres.parts.smt.training import retune
 
-        return replace(self, weights=tune(self, tuning, RETUNING_ROUNDS))
+        return retune(self, tuning)
 
     def propose(self, requests: Sequence[Request], count: int) -> list[list[Candidate]]:
         if not requests:
@@ -142,7 +141,7 @@ class SmtPart(Part):
         cache = cache_for(approved, targets, vocabulary) if approved else NO_CACHE
         beam, joints = self.beam, None
         if drafts:
-            beam = math.ceil(DRAFTED_BEAM_SHARE * beam)
+            beam = math.ceil(self.drafted_share * beam)
             joints = draft_joints(text, options, drafts, len(vocabulary.words))
         return SearchSpace(text, options, vocabulary, cache, beam, joints)
 
@@ -161,7 +160,11 @@ class SmtPart(Part):
             self.styles.save(folder.own / STYLES_FILE)
         weights = dict(zip(WEIGHTS, self.weights.tolist(), strict=True))
         unknown = {one.name: getattr(self.unknown_words, one.name) for one in fields(UnknownWords)}
-        settings = {"weights": weights, "unknown_words": unknown}
+        settings = {
+            "weights": weights,
+            "unknown_words": unknown,
+            "drafted_share": self.drafted_share,
+        }
         write_json(folder.own / SETTINGS_FILE, settings)
 
     @classmethod
@@ -179,4 +182,5 @@ class SmtPart(Part):
             np.array([settings["weights"].get(name, 0.0) for name in WEIGHTS]),
             # A beam that may be meant for a network must not narrow this search.
             max(options.beam or DEFAULT_BEAM, 1 if options.named else DEFAULT_BEAM),
+            settings.get("drafted_share", 1.0),
         )

@@ -12,7 +12,7 @@ from fairseq_lowres.arrays.ragged import Array, Ragged, row_numbers
 from fairseq_lowres.cores import both, release_freed_memory
 from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.job import TrainingJob
-from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights
+from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights, objective
 from fairseq_lowres.parts.smt.arpa import read_arpa
 from fairseq_lowres.parts.smt.character_model import learn_character_model
 from fairseq_lowres.parts.smt.decoder import WEIGHTS
@@ -43,6 +43,8 @@ RETUNING_ROUNDS = 3  # these start from tuned weights
 FIRST_REGULARIZATION = 100.0
 TUNING_CANDIDATES = 50
 TUNING_BEAM = 40
+# A good draft shows the way. This share of the beam is then used, unless it loses so many points.
+DRAFTED_SHARE, MAX_NARROWING_LOSS = 0.3, 0.3
 
 
 def train_smt(job: TrainingJob) -> SmtPart:
@@ -105,6 +107,20 @@ def _language_model(job: TrainingJob) -> Ngrams:
         return estimate(Ragged.join(texts), ORDER)
     models = estimate_each(texts, ORDER)
     return interpolate(models, fit_shares(models, valid_targets(data)))
+
+
+def retune(part: SmtPart, tuning: TuningSet) -> SmtPart:
+    """For requests that have styles or drafts."""
+    part = replace(part, weights=tune(part, tuning, RETUNING_ROUNDS))
+    if not any(request.drafts for request in tuning.requests):
+        return part
+
+    def quality(one: SmtPart) -> float:
+        texts = [[own[0].text] for own in one.propose(tuning.requests, 1)]
+        return objective(tuning.statistics(texts).sum(0))
+
+    narrow = replace(part, drafted_share=DRAFTED_SHARE)
+    return narrow if quality(part) - quality(narrow) < MAX_NARROWING_LOSS else part
 
 
 def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None = None) -> Array:
