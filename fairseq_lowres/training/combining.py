@@ -18,8 +18,8 @@ from fairseq_lowres.translation.translator import Translator
 # from each, with the other parts' first weights scaled by this.
 DISTRUST = 0.2
 # Scoring each other's candidates takes the parts as long as all the rest of translating, so it must
-# earn this much BLEU plus chrF.
-MIN_JUDGING_GAIN = 0.3
+# earn this much BLEU plus chrF. A smaller gain is within what tuning gives or takes by chance.
+MIN_JUDGING_GAIN = 1.0
 
 
 def tune_combination(
