@@ -76,7 +76,15 @@ def test_a_revised_schedule_survives_a_resume():
     assert second.step_update(50) == first.step_update(50) == pytest.approx(1 / 3)
 
 
-def test_ctrl_c_leaves_the_network_so_far(sample, tmp_path, monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A shell has its background jobs ignore it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_leaves_the_network_so_far(sample, tmp_path, monkeypatch, ctrl_c):
     def interrupt(task, optimizer, model, update_num):
         if update_num == 30:
             os.kill(os.getpid(), signal.SIGINT)
@@ -90,7 +98,7 @@ def test_ctrl_c_leaves_the_network_so_far(sample, tmp_path, monkeypatch):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-def test_ctrl_c_before_the_network_leaves_the_parts_so_far(sample, tmp_path, monkeypatch):
+def test_ctrl_c_before_the_network_leaves_the_parts_so_far(sample, tmp_path, monkeypatch, ctrl_c):
     monkeypatch.setattr(SmtPart, "train", lambda _: signal.raise_signal(signal.SIGINT))
     lowres("train", *corpus_options(sample, ["train", "valid"]), "--out", tmp_path)
     assert read_json(tmp_path / "manifest.json")["parts"] == ["rules"]

@@ -40,7 +40,8 @@ class Server:
         self.process = subprocess.Popen(
             [*command, str(self.port)], env=ENVIRONMENT, stderr=subprocess.PIPE, text=True
         )
-        ready = next(line for line in self.process.stderr if not line.startswith("warming"))
+        waiting = "warming", "compiling"
+        ready = next(line for line in self.process.stderr if not line.startswith(waiting))
         self.url, self.port = re.search(r"(http://127\.0\.0\.1:(\d+))/", ready).groups()
 
     def kill(self):

@@ -114,7 +114,7 @@ def machine(tmp_path):
 def test_without_a_gpu_the_default_torch_is_installed_once_and_held(machine):
     _, asked = machine.set_up()
     (everything,) = (line.split() for line in asked.splitlines() if " -r " in line)
-    assert {"sacremoses>=0.1", "bitarray"} <= set(everything)
+    assert {"jiwer>=4", "bitarray"} <= set(everything)
     assert [word for word in everything if "torch" in word] == ["torch==2.13.0"]
     assert "--index-url" not in asked
     assert machine.set_up() == ("", "")
