@@ -30,7 +30,7 @@ def run_thot(step: str, model: Path, *files: Path) -> None:
         corpus = source.align_rows(target)
         for trainer in (
             ThotSmtModelTrainer("hmm", corpus, config, words, words, True, True),
-            UnigramTruecaserTrainer(target, casing, words),
+            UnigramTruecaserTrainer(casing, target, words),
         ):
             trainer.train()
             trainer.save()
