@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -43,6 +44,8 @@ RETUNING_ROUNDS = 3  # these start from tuned weights
 FIRST_REGULARIZATION = 100.0
 TUNING_CANDIDATES = 50
 TUNING_BEAM = 40
+# Under cautious weights no candidate borrows a draft's words, so tuning also starts from these.
+TRUSTING = {"drafted": 1.2, "lent": 0.3}
 # A good draft shows the way. This share of the beam is then used, unless it loses so many points.
 DRAFTED_SHARE, MAX_NARROWING_LOSS = 0.3, 0.3
 
@@ -111,16 +114,23 @@ def _language_model(job: TrainingJob) -> Ngrams:
 
 def retune(part: SmtPart, tuning: TuningSet) -> SmtPart:
     """For requests that have styles or drafts."""
-    part = replace(part, weights=tune(part, tuning, RETUNING_ROUNDS))
+
+    def tuned(weights: Array) -> SmtPart:
+        return replace(part, weights=tune(replace(part, weights=weights), tuning, RETUNING_ROUNDS))
+
     if not any(request.drafts for request in tuning.requests):
-        return part
+        return tuned(part.weights)
 
     def quality(one: SmtPart) -> float:
         texts = [[own[0].text] for own in one.propose(tuning.requests, 1)]
         return objective(tuning.statistics(texts).sum(0))
 
-    narrow = replace(part, drafted_share=DRAFTED_SHARE)
-    return narrow if quality(part) - quality(narrow) < MAX_NARROWING_LOSS else part
+    trusting = np.array(list((dict(zip(WEIGHTS, part.weights, strict=True)) | TRUSTING).values()))
+    reached, wide = max(
+        ((quality(one), one) for one in map(tuned, (part.weights, trusting))), key=itemgetter(0)
+    )
+    narrow = replace(wide, drafted_share=DRAFTED_SHARE)
+    return narrow if reached - quality(narrow) < MAX_NARROWING_LOSS else wide
 
 
 def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None = None) -> Array:
