@@ -20,9 +20,6 @@ class Spans(NamedTuple):
     target_sizes: Array
     orientations: Array
 
-    def select(self, kept: Array) -> "Spans":
-        return Spans(*(column[kept] for column in self))
-
 
 class Extractor:
     def __init__(self, source: Ragged, target: Ragged, links: Array) -> None:

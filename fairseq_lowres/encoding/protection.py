@@ -175,8 +175,9 @@ class Protector:
         return text, hidden
 
     def _hides_nothing(self, word: str) -> bool:
-        hidden = self._hide_unknowns(word, False)[1] or self._hide_unknowns(word, True)[1]
-        return bool(word) and not hidden and self._hide_literals(word) == (word, [], [])
+        if not word or self._hide_literals(word) != (word, [], []):
+            return False
+        return not (self._hide_unknowns(word, False)[1] or self._hide_unknowns(word, True)[1])
 
     def _kind(self, unit: regex.Match[str], first: bool) -> int | None:
         text = unit[0]
