@@ -18,16 +18,18 @@ class FixedLogits(BaseFairseqModel):
         return (logits,)
 
     def get_normalized_probs(self, net_output, log_probs):
-        return net_output[0].log_softmax(-1)
+        return net_output[0].float().log_softmax(-1)
 
 
 @pytest.mark.parametrize(("smoothing", "sentence_avg"), [(0.0, False), (0.1, False), (0.3, True)])
-def test_the_criterion_agrees_with_fairseqs(smoothing, sentence_avg):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 1e-2)])
+def test_the_criterion_agrees_with_fairseqs(smoothing, sentence_avg, dtype, tolerance):
     torch.manual_seed(0)
     logits = torch.randn(2, 3, 7)
     logits[0, 0, 4] = logits[1, 0, 6] = logits[1, 2, 1] = 9  # two right, and one on padding
     logits[..., 0] += 5
-    logits.requires_grad_()
+    logits[0, 1, 5] = -150  # too unlikely for any float
+    logits = logits.to(dtype).requires_grad_()
     sample = {
         "net_input": {"logits": logits},
         "target": torch.tensor([[4, 5, 2], [6, 2, 1]]),
@@ -37,8 +39,8 @@ def test_the_criterion_agrees_with_fairseqs(smoothing, sentence_avg):
     results = []
     for kind in (LabelSmoothedCrossEntropyCriterion, LabelSmoothedWithAccuracy):
         loss, size, logged = kind(task, sentence_avg, smoothing)(FixedLogits(), sample)
-        results.append((loss, size, logged["nll_loss"], torch.autograd.grad(loss, logits)))
-    torch.testing.assert_close(*results)
+        results.append((loss, size, logged["nll_loss"], torch.autograd.grad(2 * loss, logits)))
+    torch.testing.assert_close(*results, rtol=tolerance, atol=tolerance)
     assert (logged["n_correct"], logged["total"]) == (2, 5)
 
 

@@ -44,16 +44,24 @@ class LabelSmoothedWithAccuracy(LabelSmoothedCrossEntropyCriterion):
         if runs == 2:
             inputs = {name: torch.cat([rows, rows]) for name, rows in inputs.items()}
             sample = sample | {"target": sample["target"].repeat(2, 1)}
-        log_probs, target = self.get_lprobs_and_target(model, model(**inputs), sample)
-        loss, nll_loss = label_smoothed_nll_loss(
-            log_probs, target, self.eps, self.padding_idx, reduce
-        )
+        output = model(**inputs)
+        if output[0].dtype == torch.bfloat16 and runs == 1:
+            # Our models train so on a CPU, where float32 would cost a tenth of an update's time.
+            kept = slice(self.ignore_prefix_size, None)
+            log_probs = output[0][:, kept].flatten(0, 1).log_softmax(1)
+            target = sample["target"][:, kept].flatten()
+        else:
+            log_probs, target = self.get_lprobs_and_target(model, output, sample)
+        losses = label_smoothed_nll_loss(log_probs, target, self.eps, self.padding_idx, False)
+        loss, nll_loss = (own.float().sum() if reduce else own for own in losses)
         real = target != self.padding_idx
         if runs == 2:
             one, other = log_probs.chunk(2)
             both_ways = ((one.exp() - other.exp()) * (one - other)).sum(1) * real[: len(one)]
             loss, nll_loss = (loss + self._rdrop * both_ways.sum() / 2) / 2, nll_loss / 2
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
+        with torch.no_grad():
+            right = log_probs.gather(1, target[:, None])[:, 0] == log_probs.amax(1)
         # The parent's `reduce_metrics` turns `n_correct` and `total` into `accuracy`.
         logged = {
             "loss": loss.detach(),
@@ -61,7 +69,7 @@ class LabelSmoothedWithAccuracy(LabelSmoothedCrossEntropyCriterion):
             "ntokens": sample["ntokens"],
             "nsentences": sentences,
             "sample_size": sample_size,
-            "n_correct": (log_probs.detach().max(dim=1).indices.eq(target) & real).sum(),
+            "n_correct": (right & real).sum(),
             "total": real.sum(),
         }
         return loss, sample_size, logged
