@@ -41,16 +41,18 @@ def count_parts(lines: Iterable[str], split: Callable[[str], Iterable[str]]) -> 
 def usual_forms(lines: Sequence[str]) -> list[str]:
     """Each word in the case that it mostly has where no sentence starts."""
     # A headline says nothing about its words' own case.
-    plain = list(filter(_SMALL_START.search, lines))
-    inner = count_parts(plain, WORD.findall)
-    inner -= Counter(found[0] for found in map(WORD.search, plain) if found)
+    plain: list[str] = []
+    headlines: list[str] = []
+    for line in lines:
+        (plain if _SMALL_START.search(line) else headlines).append(line)
+    counts = count_parts(plain, WORD.findall)
+    inner = counts - Counter(found[0] for found in map(WORD.search, plain) if found)
     forms: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in inner.items():
         forms[word.lower()][word] = count
     usual = {key: own.most_common(1)[0][0] for key, own in forms.items()}
-    return sorted(
-        ({word.lower(): word.lower() for word in count_parts(lines, WORD.findall)} | usual).values()
-    )
+    words = map(str.lower, chain(counts, count_parts(headlines, WORD.findall)))
+    return sorted(({word: word for word in words} | usual).values())
 
 
 class Wordlists:

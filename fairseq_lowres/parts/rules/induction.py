@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 
 import numpy as np
@@ -21,6 +21,7 @@ from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.rules.syntax import ANY_STEM, Rule, Tokens, is_plain
 from fairseq_lowres.parts.rules.transfer import Transfer
 from fairseq_lowres.preparation.aligned_corpus import AlignedCorpus
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.numbers import in_digits
 
 MAX_COLLOCATION_WORDS = 4
@@ -31,9 +32,14 @@ DELETION_ODDS = 3
 _CONSERVED = re.compile(r"\d+|[()]")
 
 
+@word_cache
+def _conserved(token: str) -> list[str]:
+    return _CONSERVED.findall(in_digits(token))
+
+
 def _sound(source: Tokens, target: Tokens, count: int) -> bool:
     """A rule keeps numbers and brackets, and needs many examples to turn a sign into a word."""
-    kept = [sorted(_CONSERVED.findall(in_digits(" ".join(side)))) for side in (source, target)]
+    kept = [sorted(chain.from_iterable(map(_conserved, side))) for side in (source, target)]
     alike = not target or any(map(is_word, source)) == any(map(is_word, target))
     whole = not any(unicodedata.category(token[0])[0] == "M" for token in target)
     sound = kept[0] == kept[1] and whole and (alike or count >= MIN_SYMBOL_COUNT)
@@ -90,8 +96,11 @@ class Induction:
             self._collocations_by_size.append(
                 found[found[:, 2] >= MIN_COLLOCATION_SHARE * uses[found[:, 0]]]
             )
+        lexicon = dict(self._lexicon(_tally(nodes[0], outcomes)))
+        self._fixed = [*self._inflection(), *lexicon.values()]
         usual = np.full(nodes[0].max() + 1, -1, np.int32)
-        self._fixed = [*self._inflection(), *self._lexicon(_tally(nodes[0], outcomes), usual)]
+        for word, outcome in lexicon:
+            usual[word] = outcome
         usual, pairs = usual[nodes[0]], nodes[1]
         outcomes[usual < 0] = -1
         self._contexts = [_gains(own, outcomes, usual) for own in (np.roll(pairs, 1), pairs)]
@@ -99,9 +108,11 @@ class Induction:
     def rules(self, min_gain: int) -> list[Rule]:
         """A context or collocation must get `min_gain` more occurrences right than wrong."""
         rules = [*self._fixed, *self._find_contexts(min_gain)]
+        transfer = Transfer(rules, self._aligned.transliteration, self._aligned.readable)
         for found in self._collocations_by_size:
-            transfer = Transfer(rules, self._aligned.transliteration, self._aligned.readable)
-            rules += self._collocations(found[found[:, 2] >= min_gain], min_gain, transfer)
+            longer = [*self._collocations(found[found[:, 2] >= min_gain], min_gain, transfer)]
+            transfer.add_patterns(longer)
+            rules += longer
         return rules
 
     def _inflection(self) -> Iterator[Rule]:
@@ -112,12 +123,12 @@ class Induction:
         for suffix, (target, count) in suffixes.items():
             yield Rule((), (ANY_STEM + suffix,), (), (ANY_STEM + target,), count)
 
-    def _lexicon(self, outcomes: Array, usual: Array) -> Iterator[Rule]:
-        """Notes in `usual` what each word with a rule becomes."""
+    def _lexicon(self, outcomes: Array) -> Iterator[tuple[tuple[int, int], Rule]]:
+        """Each rule, after the nodes of its two sides."""
         partners = dict(self._aligned.word_pairs)
         outcomes = outcomes[(outcomes[:, 1] > 0) | (outcomes[:, 2] > DELETION_ODDS)]
         weights = outcomes[:, 2] / np.where(outcomes[:, 1], 1, DELETION_ODDS)
-        heaviest = np.zeros(len(usual))
+        heaviest = np.zeros(outcomes[:, 0].max(initial=0) + 1)
         np.maximum.at(heaviest, outcomes[:, 0], weights)
         tied = outcomes[weights == heaviest[outcomes[:, 0]]].tolist()
         for node, rows in groupby(tied, itemgetter(0)):
@@ -128,8 +139,7 @@ class Induction:
                 for target in [self._target(outcome)]
             )
             if _sound(word, target, count):
-                usual[node] = outcome
-                yield Rule((), word, (), target, count)
+                yield (node, outcome), Rule((), word, (), target, count)
 
     def _find_contexts(self, min_gain: int) -> Iterator[Rule]:
         """A neighbour beside which a word takes another translation. The count is the gain."""
@@ -144,12 +154,11 @@ class Induction:
                     )
 
     def _collocations(self, found: Array, min_gain: int, transfer: Transfer) -> Iterator[Rule]:
-        seen: dict[Tokens, Counter[Tokens]] = defaultdict(Counter)
+        seen: dict[int, dict[Tokens, int]] = defaultdict(dict)
         for phrase, translation, count in found.tolist():
-            seen[self._source(phrase)][self._target(translation)] = count
-        for source, targets in seen.items():
-            ((target, count),) = targets.most_common(1)
-            if count - targets[tuple(transfer.translate(source))] >= min_gain and _sound(
-                source, target, count
-            ):
+            seen[phrase][self._target(translation)] = count
+        for phrase, targets in tracked(seen.items(), "inducing rules"):
+            source, (target, count) = self._source(phrase), max(targets.items(), key=itemgetter(1))
+            gain = count - targets.get(tuple(transfer.translate(source)), 0)
+            if gain >= min_gain and _sound(source, target, count):
                 yield Rule((), source, (), target, count)

@@ -4,20 +4,25 @@ A line is a pattern, a tab, a translation and, if the rule is induced, a tab and
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.corpus.dictionaries import typed_rows
 from fairseq_lowres.corpus.lines import write_lines
 from fairseq_lowres.encoding.conventions import Conventions
 from fairseq_lowres.encoding.word_tokens import GLUE, is_word, split_word
 from fairseq_lowres.errors import UserError
-from fairseq_lowres.text.languages import Language, find_language
+from fairseq_lowres.progress import tracked
+from fairseq_lowres.text.languages import find_language
 from fairseq_lowres.text.normalization import PLACEHOLDER, fold, normalize
 
 ANY_STEM, LISTED_STEM = "*", "+"
 NOTHING = "∅"
+_WILDCARDS, _first_letter = frozenset([ANY_STEM, LISTED_STEM]), itemgetter(0)
+_RESERVED = re.compile(rf"[][*+#{NOTHING}{PLACEHOLDER}]")
 _CLOSING = re.compile("[.,;:!?।॥۔،؛؟]")
 _PATTERN = re.compile(r"(?:\[([^][]+)\])?([^][]+)(?:\[([^][]+)\])?")
 
@@ -50,10 +55,10 @@ class Rule(NamedTuple):
 
     @property
     def kind(self) -> str:
-        if self.is_stem or self.is_suffix:
-            return "stems" if self.is_stem else "suffixes"
-        if any(map(is_wildcard, self.source)):
-            return "constructions"
+        if self.is_stem:
+            return "stems"
+        if has_wildcard(self.source):
+            return "suffixes" if self.is_suffix else "constructions"
         if self.before or self.after:
             return "contexts"
         return "collocations" if len(self.source) > 1 else "lexicon"
@@ -63,7 +68,11 @@ class Rule(NamedTuple):
 
 
 def is_wildcard(token: str) -> bool:
-    return token[0] in (ANY_STEM, LISTED_STEM)
+    return token[0] in _WILDCARDS
+
+
+def has_wildcard(tokens: Tokens) -> bool:
+    return not _WILDCARDS.isdisjoint(map(_first_letter, tokens))
 
 
 def _is_stem(token: str) -> bool:
@@ -72,7 +81,7 @@ def _is_stem(token: str) -> bool:
 
 def is_plain(tokens: Iterable[str]) -> bool:
     """Whether the tokens mean themselves in a rule."""
-    return not any(re.search(rf"[][*+#{NOTHING}{PLACEHOLDER}]", token) for token in tokens)
+    return not _RESERVED.search("".join(tokens))
 
 
 def tokens_of(text: str) -> Tokens:
@@ -90,13 +99,11 @@ def source_tokens_of(text: str) -> Tokens:
     return tuple(GLUE + token if _CLOSING.fullmatch(token) else token for token in tokens_of(text))
 
 
-def _parse(cells: list[str], language: Language, origin: str) -> Rule:
+def _parse(cells: list[str], source_tokens: Callable[[str], Tokens], origin: str) -> Rule:
     parts = _PATTERN.fullmatch(cells[0])
     if not parts or len(cells) not in (2, 3) or not all(map(str.isdecimal, cells[2:])):
         raise ValueError(f"write a pattern, a tab and a translation, or {NOTHING} for none")
-    before, source, after = (
-        source_tokens_of(part and fold(part, language)) for part in parts.groups("")
-    )
+    before, source, after = (source_tokens(part) if part else () for part in parts.groups())
     rule = Rule(
         before, source, after, tokens_of(cells[1]), int(cells[2]) if cells[2:] else 0, origin
     )
@@ -117,12 +124,14 @@ def _parse(cells: list[str], language: Language, origin: str) -> Rule:
 def read_rules(path: Path, source_lang: str, letters: Conventions | None = None) -> list[Rule]:
     """`letters` says which signs are letters in each language."""
     letters = letters or Conventions()
+    spellings = letters.source.to_model, letters.target.to_model
     language, rules = find_language(source_lang), []
-    for number, cells in typed_rows(path):
+    source_tokens = word_cache(lambda text: source_tokens_of(fold(text, language)))
+    for number, cells in tracked([*typed_rows(path)], f"reading {path.name}"):
         try:
-            spellings = letters.source.to_model, letters.target.to_model
             cells[:2] = (spell(cell) for spell, cell in zip(spellings, cells, strict=False))
-            rules.append(_parse(list(map(normalize, cells)), language, f"{path.name}:{number}"))
+            origin = f"{path.name}:{number}"
+            rules.append(_parse(list(map(normalize, cells)), source_tokens, origin))
         except ValueError as mend:
             raise UserError(f"{path}, line {number}: {mend}") from None
     return rules

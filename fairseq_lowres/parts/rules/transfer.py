@@ -4,15 +4,25 @@ Written rules claim their words first and induced ones after them, each by longe
 What is left goes through the lexicon, then stem and suffix, and is otherwise carried over.
 """
 
+import math
 from collections.abc import Iterable, Sequence
-from itertools import chain, product
+from itertools import chain, count, product
 from typing import NamedTuple
 
 from fairseq_lowres.alignment.morphology import analyse
 from fairseq_lowres.caches import word_cache
 from fairseq_lowres.encoding.word_tokens import is_word
-from fairseq_lowres.parts.rules.syntax import ANY_STEM, LISTED_STEM, Rule, Tokens, is_wildcard
+from fairseq_lowres.parts.rules.syntax import (
+    ANY_STEM,
+    LISTED_STEM,
+    Rule,
+    Tokens,
+    has_wildcard,
+    is_wildcard,
+)
 from fairseq_lowres.text.scripts import attach
+
+_WITHOUT_STAR = {"stems": slice(-1), "suffixes": slice(1, None), "lexicon": slice(None)}
 
 
 class Step(NamedTuple):
@@ -21,15 +31,16 @@ class Step(NamedTuple):
     rules: tuple[Rule, ...]
 
 
-class _Pattern(NamedTuple):
-    rank: tuple[object, ...]  # lowest first
+class _Filed(NamedTuple):
+    order: int
     tokens: Tokens
     anchor: int  # the place of the two tokens under which it is filed
     rule: Rule
 
 
 def _rank(rule: Rule, order: int) -> tuple[object, ...]:
-    exact = not any(map(is_wildcard, (*rule.before, *rule.source, *rule.after)))
+    """The lowest goes first."""
+    exact = not has_wildcard(rule.before + rule.source + rule.after)
     context = len(rule.before) + len(rule.after)
     return bool(rule.count), -len(rule.source), -context, not exact, -rule.count, order
 
@@ -49,34 +60,40 @@ class Transfer:
         self._stems: dict[str, Rule] = {}
         self._suffixes: dict[str, Rule] = {}
         # By the keys of two neighbouring tokens of each.
-        self._patterns: dict[Tokens, list[_Pattern]] = {}
-        for rank, rule in sorted((_rank(rule, order), rule) for order, rule in enumerate(rules)):
-            kind = rule.kind
-            if kind == "stems":
-                self._stems.setdefault(rule.source[0][:-1], rule)
-            elif kind == "suffixes":
-                self._suffixes.setdefault(rule.source[0][1:], rule)
-            elif kind == "lexicon":
-                self._lexicon.setdefault(rule.source[0], rule)
+        self._patterns: dict[Tokens, list[_Filed]] = {}
+        self._orders = count()
+        tables = {"stems": self._stems, "suffixes": self._suffixes, "lexicon": self._lexicon}
+        # Written rules first, then the commonest.
+        for rule in sorted(rules, key=lambda rule: -rule.count or -math.inf):
+            if (kind := rule.kind) in tables:
+                tables[kind].setdefault(rule.source[0][_WITHOUT_STAR[kind]], rule)
             else:
-                self._file(rank, rule)
+                self._file(rule)
         self._written = {word for word, rule in self._lexicon.items() if not rule.count}
         self._written_stems = {stem for stem, rule in self._stems.items() if not rule.count}
         self._written_suffixes = {end for end, rule in self._suffixes.items() if not rule.count}
         self._word = word_cache(self._translate_word)
         self._starting = word_cache(self._patterns_at)
 
-    def _file(self, rank: tuple[object, ...], rule: Rule) -> None:
-        tokens = (*rule.before, *rule.source, *rule.after)
-        anchor = min(
-            range(len(tokens) - 1),
-            key=lambda at: sum(map(is_wildcard, tokens[at : at + 2])),
-            default=0,
-        )
-        key = _key(tokens[anchor]), _key(tokens[anchor + 1]) if tokens[1:] else ANY_STEM
-        self._patterns.setdefault(key, []).append(_Pattern(rank, tokens, anchor, rule))
+    def add_patterns(self, rules: Iterable[Rule]) -> None:
+        """Of several words each. They come after the equal rules that it has."""
+        for rule in rules:
+            self._file(rule)
+        self._starting = word_cache(self._patterns_at)
 
-    def _patterns_at(self, token: str, following: str) -> list[_Pattern]:
+    def _file(self, rule: Rule) -> None:
+        tokens, anchor = rule.before + rule.source + rule.after, 0
+        key = tokens[:2]
+        if has_wildcard(tokens):
+            anchor = min(
+                range(len(tokens) - 1),
+                key=lambda at: sum(map(is_wildcard, tokens[at : at + 2])),
+                default=0,
+            )
+            key = _key(tokens[anchor]), _key(tokens[anchor + 1]) if tokens[1:] else ANY_STEM
+        self._patterns.setdefault(key, []).append(_Filed(next(self._orders), tokens, anchor, rule))
+
+    def _patterns_at(self, token: str, following: str) -> list[_Filed]:
         keys = ({word, ANY_STEM + word[-1:], ANY_STEM} for word in (token, following))
         return [found for key in product(*keys) for found in self._patterns.get(key, ())]
 
@@ -120,12 +137,12 @@ class Transfer:
     def steps(self, tokens: Sequence[str]) -> list[Step]:
         matches = []
         for at, patterns in enumerate(map(self._starting, tokens, [*tokens[1:], ""])):
-            for rank, wanted, anchor, rule in patterns:
+            for order, wanted, anchor, rule in patterns:
                 found = tuple(tokens[max(at - anchor, 0) : at - anchor + len(wanted)])
                 if found == wanted or (
                     len(found) == len(wanted) and all(map(self._fits, wanted, found))
                 ):
-                    matches.append((rank, at - anchor + len(rule.before), rule))
+                    matches.append((_rank(rule, order), at - anchor + len(rule.before), rule))
         steps: list[Step | None] = list(map(self._word, tokens))
         claimed = bytearray(len(tokens))
         for _, start, rule in sorted(matches):
