@@ -124,7 +124,7 @@ plan() {
     [ ! -e "$OUT/updates" ] || budget='' updates=$(cat "$OUT/updates")
     touch "$OUT/sizes.$2"
     lowres plan "$1" --arch "$2" $budget -- $(cat "$OUT/sizes.$2") "${@:3}" $MORE $updates >"$DIR/plan.partial" || exit
-    grep -oE -e '--((en|de)coder-[a-z-]+|dropout|rdrop|max-tokens|lr) [0-9.e-]+' "$DIR/plan.partial" >"$OUT/sizes.$2"
+    grep -oE -e '--((en|de)coder-[a-z-]+|(subword-)?dropout|rdrop|max-tokens|lr) [0-9.e-]+' "$DIR/plan.partial" >"$OUT/sizes.$2"
     grep -oE -e '--max-update [0-9]+' "$DIR/plan.partial" | tail -n 1 >"$OUT/updates"
     mv "$DIR/plan.partial" "$DIR/plan"
   fi

@@ -5,7 +5,9 @@ import pytest
 from helpers import corpus_options, lowres, read, strip_tags, tiny, write, write_corpus
 
 import fairseq_lowres
+from fairseq_lowres.alignment.phrase_extraction import Spans
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS, Vocabulary
+from fairseq_lowres.arrays.ragged import Ragged
 from fairseq_lowres.datasets.bpe_dropout import FlatSentences
 from fairseq_lowres.datasets.dictionary import load_dictionary
 from fairseq_lowres.datasets.splicing import FRAGMENTS_FILE, splice
@@ -14,6 +16,7 @@ from fairseq_lowres.parts.smt.decoder import COLUMN, decode, one_for_one
 from fairseq_lowres.parts.smt.drafts import draft_joints, follow_drafts
 from fairseq_lowres.parts.smt.kneser_ney import estimate
 from fairseq_lowres.parts.smt.language_model import LanguageModel
+from fairseq_lowres.preparation.fragments import favouring_rare_words
 from fairseq_lowres.training.selection import choose_system
 
 
@@ -121,6 +124,15 @@ def test_spliced_pairs_are_translations_with_their_tags(homonyms, tmp_path):
         )
         right.append([*map(meanings.get, source)] == target)
     assert np.mean(right) > 0.9  # all but those with a placeholder
+
+
+def test_a_fragment_is_kept_by_the_root_of_its_rarest_words_count():
+    source = Ragged.of([[0] * 2000 + [1] * 5])
+    starts = np.r_[np.arange(1999), np.arange(1999, 2004)]
+    sizes = np.full_like(starts, 2)
+    kept = favouring_rare_words(Spans(starts, sizes, starts, sizes, sizes), source).source_starts
+    assert kept[-5:].tolist() == starts[-5:].tolist()
+    assert len(kept) - 5 == pytest.approx(1999 * (5 / 2000) ** 0.5, rel=0.25)
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,18 @@ def test_orthogonalizing_keeps_the_directions_and_evens_their_sizes(shape, bfloa
     assert not nothing.any()
 
 
+def test_only_the_embeddings_learn_at_their_scale_of_the_rate():
+    steps = []
+    for scale in (1.0, 0.25):
+        model = nn.Sequential(nn.Embedding(5, 4), nn.Linear(4, 4))
+        mark_hidden_matrices(model, excluding=[model[0]])
+        for weights in model.parameters():
+            weights.grad = torch.ones_like(nn.init.zeros_(weights))
+        MuonAdamW(model.parameters(), 0.01, 0.9, 0.0, scale).step()
+        steps.append(torch.stack([weights.mean() for weights in model.parameters()]))
+    assert (steps[1] / steps[0]).tolist() == pytest.approx([0.25, 1, 1])
+
+
 @pytest.mark.parametrize("shape", [(24, 8), (8, 24)])
 def test_the_optimizer_is_torchs_muon_on_hidden_matrices_and_adamw_elsewhere(shape, monkeypatch):
     # The two approximate this step differently, so both get one and the same.

@@ -107,7 +107,8 @@ def test_ctrl_c_before_the_network_leaves_the_parts_so_far(sample, tmp_path, mon
 @pytest.mark.parametrize(
     ("corpus", "tokens_in_time", "width", "batch", "dropout", "rdrop"),
     [
-        (300_000, 5e6, None, 1024, None, None),
+        (300_000, 5e6, None, 1024, 0.0, None),
+        (300_000, 8e6, None, 1024, None, None),
         (300_000, 30e6, None, 4096, 0.2, None),
         (1_500_000, 30e6, None, 4096, None, None),
         (1_500_000, 300e6, 256, 8192, 0.2, None),

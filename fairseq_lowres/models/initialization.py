@@ -1,12 +1,15 @@
 """Starting weights under which a Transformer already attends as a translator does.
 
 From random weights, a small corpus is largely spent on finding out that words depend on their
-neighbours and that a translation follows its source. Nothing here is frozen, and the
-architecture stays the standard one.
+neighbours, that a translation follows its source, and which piece translates which. Nothing here is
+frozen, and the architecture stays the standard one.
 """
 
+from collections.abc import Sequence
+
 import torch
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 from fairseq_lowres.models.transformer_layers import SelfAttention, SourceAttention, position_rates
 
@@ -31,6 +34,27 @@ def initialize_attention(stack: nn.Module, width: int, heads: int) -> None:
     for module in stack.modules():
         if isinstance(module, SourceAttention) and module.key_value.in_features == width:
             _copy_what_matches(module)
+
+
+@torch.no_grad()
+def initialize_translations(tables: Sequence[Tensor], likeness: Tensor) -> None:
+    """Puts each piece near its translations, so that to copy is to translate.
+
+    `likeness` is sparse, with a row and a column for each row of the embedding tables.
+    """
+    weights = torch.cat(list(tables))
+    free = weights.any(0)  # `initialize_attention` keeps the other columns clear
+    drawn = F.normalize(weights[:, free])
+    # The main directions group the pieces, and the random part tells those of a group apart.
+    directions, sizes, _ = torch.svd_lowrank(likeness, min(drawn.shape))
+    # Turned to face the random part, they are the same on every machine of a run.
+    left, _, right = torch.linalg.svd(directions.T @ drawn, full_matrices=False)
+    grouped = directions * sizes.sqrt() @ left @ right
+    own = F.normalize(likeness @ drawn)
+    mixed = F.normalize(F.normalize(grouped - grouped.mean(0)) + own)
+    weights[:, free] = torch.where(own.any(1, keepdim=True), mixed, weights[:, free])
+    for table, rows in zip(tables, weights.split(list(map(len, tables))), strict=True):
+        table.copy_(rows)
 
 
 def _look_at_neighbours(attention: SelfAttention, fastest: torch.Tensor) -> None:

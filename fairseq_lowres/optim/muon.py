@@ -1,4 +1,4 @@
-"""`lowres_muon`: Muon on the hidden matrices and AdamW on the rest, at one rate."""
+"""`lowres_muon`: Muon on the hidden matrices and AdamW on the rest."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -47,24 +47,33 @@ def orthogonalize(matrices: Tensor) -> Tensor:
 
 class MuonAdamW(torch.optim.Optimizer):
     def __init__(
-        self, params: Iterable[Tensor], lr: float, momentum: float, weight_decay: float
+        self,
+        params: Iterable[Tensor],
+        lr: float,
+        momentum: float,
+        weight_decay: float,
+        embedding_lr_scale: float = 1.0,
     ) -> None:
         super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
+        self._embedding_lr_scale = embedding_lr_scale
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            by_shape, others = defaultdict(list), []
+            by_shape, embeddings, others = defaultdict(list), [], []
             for parameter in group["params"]:
                 if parameter.grad is None:
                     continue
                 if getattr(parameter, "param_group", None) == HIDDEN:
                     by_shape[parameter.shape].append(parameter)
+                elif parameter.dim() == 2:
+                    embeddings.append(parameter)
                 else:
                     others.append(parameter)
             for matrices in by_shape.values():
                 self._muon(matrices, group)
-            self._adamw(others, group)
+            self._adamw(embeddings, self._embedding_lr_scale * group["lr"])
+            self._adamw(others, group["lr"])
 
     def _buffers(self, parameters: list[Any], name: str, scalar: bool = False) -> list[Tensor]:
         for parameter in parameters:
@@ -83,7 +92,7 @@ class MuonAdamW(torch.optim.Optimizer):
         torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
         torch._foreach_add_(matrices, updates.unbind(), alpha=-rate)
 
-    def _adamw(self, parameters: list[Any], group: dict[str, Any]) -> None:
+    def _adamw(self, parameters: list[Any], rate: float) -> None:
         adamw(
             parameters,
             [parameter.grad for parameter in parameters],
@@ -95,7 +104,7 @@ class MuonAdamW(torch.optim.Optimizer):
             amsgrad=False,
             beta1=0.9,
             beta2=0.98,
-            lr=group["lr"],
+            lr=rate,
             weight_decay=0.0,
             eps=1e-8,
             maximize=False,
@@ -107,6 +116,9 @@ class MuonConfig(FairseqDataclass):
     momentum: float = 0.9
     weight_decay: float = field(
         default=0.1, metadata={"help": "applies to the hidden matrices only"}
+    )
+    embedding_lr_scale: float = field(
+        default=1.0, metadata={"help": "the embeddings learn at this many times the rate"}
     )
     lr: list[float] = II("optimization.lr")
 
@@ -123,4 +135,5 @@ class Muon(FairseqOptimizer):
             "lr": self.cfg.lr[0],
             "momentum": self.cfg.momentum,
             "weight_decay": self.cfg.weight_decay,
+            "embedding_lr_scale": self.cfg.embedding_lr_scale,
         }

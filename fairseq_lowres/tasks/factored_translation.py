@@ -19,6 +19,7 @@ from fairseq.tasks.translation import TranslationTask
 
 from fairseq_lowres.cores import keep_freed_memory
 from fairseq_lowres.corpus.records import text_of
+from fairseq_lowres.datasets.bpe_dropout import FlatSentences
 from fairseq_lowres.datasets.dictionary import load_dictionary, make_encoder, vocabulary_fingerprint
 from fairseq_lowres.datasets.held_out import with_text
 from fairseq_lowres.datasets.splicing import FRAGMENTS_FILE
@@ -29,6 +30,7 @@ from fairseq_lowres.encoding.passage import Passage
 from fairseq_lowres.errors import UserError, exit_on_user_error
 from fairseq_lowres.files import checksum, fingerprint
 from fairseq_lowres.models.decoding.engine import DEFAULT_BEAM, BeamSettings, Engine
+from fairseq_lowres.models.initialization import initialize_translations
 from fairseq_lowres.tasks.config import FactoredTranslationConfig
 from fairseq_lowres.tasks.generator import adapt_generator, engine_for
 from fairseq_lowres.tasks.precision import check_precision, step_unscaled
@@ -183,9 +185,27 @@ class FactoredTranslationTask(TranslationTask):
 
     # Training
 
-    @exit_on_user_error()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> BaseFairseqModel:
-        return super().build_model(cfg, from_checkpoint)
+        # A decorator would hide `from_checkpoint` from fairseq, which looks at the signature.
+        with exit_on_user_error():
+            model = super().build_model(cfg, from_checkpoint)
+        if not from_checkpoint and getattr(model, "guided_initialization", False):
+            self._initialize_translations(model)
+        return model
+
+    def _initialize_translations(self, model: BaseFairseqModel) -> None:
+        # SciPy is slow to import.
+        from fairseq_lowres.datasets.piece_lexicon import piece_likeness
+
+        source, target = model.encoder.embedding.words.weight, model.decoder.embedding.weight
+        aligned = self.cfg.train_subset == "train" and (self.folder / FRAGMENTS_FILE).exists()
+        if aligned and source.size(1) == target.size(1):
+            super().load_dataset("train")
+            pairs = self.datasets.pop("train")
+            sides = [FlatSentences.of(side) for side in (pairs.src, pairs.tgt)]
+            tables = [source] if source is target else [source, target]
+            fragments = np.load(self.folder / FRAGMENTS_FILE)
+            initialize_translations(tables, piece_likeness(sides, fragments, [*map(len, tables)]))
 
     @exit_on_user_error()
     def build_criterion(self, cfg: Any, from_checkpoint: bool = False) -> FairseqCriterion:

@@ -29,6 +29,8 @@ EPOCHS_IF_TIME_ALLOWS = 60  # or if there is a GPU
 # Target tokens. A smaller corpus is doubled by splicing, and a larger one gets this much more.
 MAX_SPLICED_TOKENS = 500_000
 MIN_UPDATES = 300
+# At the full rate, noise soon drowns the embeddings that were drawn from the fragments.
+EMBEDDING_LR_SCALE = 0.25
 # A long run validates more often, to see when it gains no more.
 VALIDATIONS, MOST_VALIDATIONS, EPOCHS_PER_VALIDATION = 4, 12, 4
 MAX_UPDATES_BETWEEN_VALIDATIONS = 2000
@@ -110,6 +112,8 @@ class _Planner:
         self._corpus_tokens = tokens = int(_training_set(args)[1].tgt_sizes.sum())
         if (self._data / FRAGMENTS_FILE).exists() and args.train_subset == "train":
             settings["splice-ratio"] = round(min(MAX_SPLICED_TOKENS / tokens, 1), 2)
+            if self._arch == DEFAULT_ARCH and args.optimizer == _DEFAULTS["optimizer"]:
+                settings["embedding-lr-scale"] = EMBEDDING_LR_SCALE
         if not args.valid_beam:
             del settings["best-checkpoint-metric"]
         elif args.best_checkpoint_metric in (*SCORES, "accuracy"):

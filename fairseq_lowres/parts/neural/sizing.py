@@ -39,7 +39,8 @@ BATCH_TOKENS_RANGE = (1024, 8192)
 REGULARIZATION: tuple[tuple[int, Settings], ...] = (
     (100, {"dropout": 0.3, "rdrop": 2.5}),
     (40, {"dropout": 0.2}),
-    (0, {}),
+    (12, {}),
+    (0, {"dropout": 0.0, "subword-dropout": 0.0}),
 )
 
 

@@ -24,7 +24,8 @@ def measure_pace(args: Namespace, seconds: float) -> Pace:
     endless = {"distributed_world_size": 1, "max_update": NEVER}
     cfg = convert_namespace_to_omegaconf(Namespace(**vars(args) | endless))
     task = tasks.setup_task(cfg.task)
-    trainer = Trainer(cfg, task, task.build_model(cfg.model), task.build_criterion(cfg.criterion))
+    model = task.build_model(cfg.model, from_checkpoint=True)  # as its weights do not matter
+    trainer = Trainer(cfg, task, model, task.build_criterion(cfg.criterion))
     batches = cycle(trainer.get_train_iterator(epoch=1).next_epoch_itr())
 
     def update() -> None:

@@ -63,7 +63,7 @@ class Parent:
         """A checkpoint for `--finetune-from-model`, in the vocabulary of the binarized `data`."""
         task, args = open_task(data), parse_training_options(arguments)
         torch.manual_seed(args.seed)
-        model: EncoderDecoder = task.build_model(args)
+        model: EncoderDecoder = task.build_model(args, from_checkpoint=True)
         inherited = self._checkpoint["model"]
         for name, weights in model.state_dict().items():
             if ".embedding.factors." in name or ".embedding.projection." in name:
