@@ -122,8 +122,10 @@ def test_spliced_pairs_are_translations_with_their_tags(homonyms, tmp_path):
             d.string(side[at], "sentencepiece").split()
             for d, side in zip(dictionaries, longer, strict=True)
         )
-        right.append([*map(meanings.get, source)] == target)
-    assert np.mean(right) > 0.9  # all but those with a placeholder
+        if meanings.keys() >= set(source):  # or it has a placeholder
+            right.append([*map(meanings.get, source)] == target)
+    assert len(right) > 1000
+    assert np.mean(right) > 0.98
 
 
 def test_a_fragment_is_kept_by_the_root_of_its_rarest_words_count():

@@ -17,6 +17,7 @@ variant() {
 
 variant base --dropout 0.2
 variant dropout-0.1 --dropout 0.1
+variant no-dropout --dropout 0 --subword-dropout 0
 variant r-drop --dropout 0.2 --rdrop 2.5 --max-update $((UPDATES / 2))
 variant no-splicing --dropout 0.2 --splice-ratio 0
 

@@ -51,7 +51,7 @@ class Ranker:
         return finish
 
     def _submit(
-        self, requests: list[Request], done: Callable[[float], object] = bool
+        self, requests: list[Request], done: Callable[[float], object] = lambda _: None
     ) -> Callable[[], Lists]:
         """Equal requests are translated once. `done` is told of each share of the work."""
         keys = [(*one.sentence, one.style is None or one.style.tobytes()) for one in requests]
