@@ -90,8 +90,9 @@ def learn_lexicon(
 ) -> Lexicon:
     """Both sides number their words alike; `bits` has the `spelling_bits` of each."""
     cells = number_cells(source, target, len(bits))
-    sources = np.arange(len(bits), dtype=np.int32).repeat(cells.partners.sizes)
-    targets = cells.partners.values
+    # An array with a value for each pair of words is large, so none is kept longer than it must be.
+    find_sources = partial(np.arange(len(bits), dtype=np.int32).repeat, cells.partners.sizes)
+    sources, targets = find_sources(), cells.partners.values
     prior = SIMILARITY_COUNT * np.maximum(2 * similarity(bits, sources, targets) - 1, 0) ** 2
     elsewhere = np.full((2, len(bits)), SMOOTHING, np.float32)
     if known:
@@ -100,9 +101,10 @@ def learn_lexicon(
         prior[here] += known.counts[there]
         for way, given in enumerate((sources[here], targets[here])):
             elsewhere[way] += known.totals[way] - np.bincount(given, known.counts[there], len(bits))
+    del sources
     unigrams = np.array([unigram(source, len(bits)), unigram(target, len(bits))], np.float32)
     choices = tuple(np.full(len(side.values), -1, np.int32) for side in (source, target))
-    probabilities = np.empty((len(sources), 2), np.float32)
+    probabilities = np.empty((len(targets), 2), np.float32)
     jumps = np.tile(0.6 ** np.abs(np.arange(-MAX_JUMP, MAX_JUMP + 1) - 1) + 0.02, (2, 1))
     first_counts = PRIOR_JUMPS * jumps if known else np.ones_like(jumps)
     shares = min(len(cells.places.values) // MIN_SHARE_CELLS + 1, MAX_SHARES)
@@ -122,7 +124,8 @@ def learn_lexicon(
         for pairs, jumped in map_on_cores(partial(count, hmm), stretches):
             counts += pairs
             jump_counts += jumped
+            del pairs
         if hmm:
             jumps = jump_counts
     estimate(counts)
-    return Lexicon(sources, targets, counts, probabilities, *choices)
+    return Lexicon(find_sources(), targets, counts, probabilities, *choices)

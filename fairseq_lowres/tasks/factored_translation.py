@@ -195,7 +195,7 @@ class FactoredTranslationTask(TranslationTask):
 
     def _initialize_translations(self, model: BaseFairseqModel) -> None:
         # SciPy is slow to import.
-        from fairseq_lowres.datasets.piece_lexicon import piece_likeness
+        from fairseq_lowres.datasets.piece_likeness import piece_likeness
 
         source, target = model.encoder.embedding.words.weight, model.decoder.embedding.weight
         aligned = self.cfg.train_subset == "train" and (self.folder / FRAGMENTS_FILE).exists()

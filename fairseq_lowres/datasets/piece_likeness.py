@@ -40,6 +40,5 @@ def piece_likeness(
     met.data = surprise * trust * np.sqrt(met.data / np.sqrt(chance + 1))
     met.data /= np.sqrt(np.bincount(met.row, met.data**2))[met.row].clip(1e-9)
     met = (met + diags_array(1.0 * (counts > 0))).tocoo()
-    return torch.sparse_coo_tensor(
-        np.array(met.coords), met.data, met.shape, dtype=torch.float, check_invariants=True
-    ).coalesce()
+    places, values = torch.tensor(np.array(met.coords)), torch.tensor(met.data).float()
+    return torch.sparse_coo_tensor(places, values, met.shape, check_invariants=True).coalesce()
