@@ -13,6 +13,7 @@ from fairseq_lowres.arrays.trie import ROOT_KEY
 from fairseq_lowres.corpus.lines import decode_lines, open_bytes, write_lines
 from fairseq_lowres.errors import UserError
 from fairseq_lowres.parts.smt.language_model import Ngrams
+from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.normalization import normalize
 
 # For a model that has no <unk>, or no <s>.
@@ -40,7 +41,7 @@ def write_arpa(path: Path, ngrams: Ngrams, words: Sequence[str]) -> None:
                 yield f"{log_prob:.4f}\t{text[1:]}" + (f"\t{backoff:.4f}" if backoff else "")
         yield "\n\\end\\"
 
-    write_lines(path, lines())
+    write_lines(path, tracked(lines(), f"writing {path.name}", len(parents) + 2 * len(levels) + 1))
 
 
 def read_arpa(path: Path, vocabulary: Vocabulary) -> Ngrams:
