@@ -14,6 +14,7 @@ from fairseq_lowres.files import read_json
 from fairseq_lowres.optim.linear_schedule import LinearSchedule, LinearScheduleConfig
 from fairseq_lowres.optim.muon import Muon, MuonConfig
 from fairseq_lowres.parts.neural import pacing, planning
+from fairseq_lowres.parts.neural.options import parse_training_options
 from fairseq_lowres.parts.neural.pacing import Limits, Pacer
 from fairseq_lowres.parts.neural.sizing import choose_sizes
 from fairseq_lowres.parts.neural.timing import Pace
@@ -125,6 +126,26 @@ def test_sizes_follow_the_corpus_and_the_time(corpus, tokens_in_time, width, bat
     chosen = choose_sizes(corpus, epoch, 60, epochs_of)
     names = "encoder-embed-dim", "max-tokens", "dropout", "rdrop"
     assert tuple(map(chosen.get, names)) == (width, batch, dropout, rdrop)
+
+
+@pytest.mark.parametrize(
+    ("given", "metric", "maximized"),
+    [
+        ("", "chrf", True),
+        ("--valid-beam 0", "accuracy", True),
+        ("--valid-beam 0 --best-checkpoint-metric loss", "loss", False),
+        ("--valid-beam 0 --criterion label_smoothed_cross_entropy", "loss", False),
+    ],
+)
+def test_the_loss_chooses_a_checkpoint_only_if_nothing_better_can(data, given, metric, maximized):
+    plan = planning.make_plan(data, "lowres_transformer", given.split())
+    args = parse_training_options(
+        [*planning.plugin_options(data, "lowres_transformer"), *plan.options]
+    )
+    assert (args.best_checkpoint_metric, args.maximize_best_checkpoint_metric) == (
+        metric,
+        maximized,
+    )
 
 
 def test_a_real_run_goes_past_a_plan_that_was_too_cautious(sample, tmp_path, monkeypatch):

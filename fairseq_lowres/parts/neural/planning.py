@@ -115,8 +115,11 @@ class _Planner:
             if self._arch == DEFAULT_ARCH and args.optimizer == _DEFAULTS["optimizer"]:
                 settings["embedding-lr-scale"] = EMBEDDING_LR_SCALE
         if not args.valid_beam:
-            del settings["best-checkpoint-metric"]
-        elif args.best_checkpoint_metric in (*SCORES, "accuracy"):
+            # The loss is lowest halfway through a long run, before the best translations.
+            settings["best-checkpoint-metric"] = (
+                "accuracy" if args.criterion == CRITERION else "loss"
+            )
+        if self.parse().best_checkpoint_metric in (*SCORES, "accuracy"):
             settings["maximize-best-checkpoint-metric"] = True
         if torch.cuda.is_available() and not args.cpu:
             self._on_gpu = has_usable_gpu()

@@ -35,7 +35,7 @@ def train_network(job: TrainingJob) -> tuple[Path, Path, list[str]]:
         binarize(mix_corpus(job), binarized)
     # A resumed run keeps its first plan, as the network's sizes are part of it.
     if not recorded_plan.exists():
-        # Validation gives no style, so its BLEU would judge a guess at one. The loss chooses.
+        # Validation gives no style, so its BLEU would judge a guess at one. Accuracy chooses.
         scores = [] if job.styles is None else ["--valid-beam", "0"]
         overrides = ["--seed", str(settings.seed), *scores, *(parent.shape if parent else ())]
         planned = make_plan(data, arch, [*overrides, *settings.fairseq_options], job.deadline)
