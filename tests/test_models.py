@@ -36,14 +36,14 @@ VARIANTS = [
 PAD = 1
 
 
-def build(data, variant, small=True):
+def build(data, variant, small=True, from_checkpoint=False):
     arch, *options = variant.split()
     args = parse_training_options(
         [*plugin_options(data, arch), *(tiny(arch) if small else []), *options]
     )
     torch.manual_seed(0)
     task = tasks.setup_task(convert_namespace_to_omegaconf(args).task)
-    return task, task.build_model(args).eval()
+    return task, task.build_model(args, from_checkpoint).eval()
 
 
 def batch(task, lengths, left=True):
@@ -272,8 +272,10 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 
 @torch.no_grad()
-def test_the_small_transformer_starts_with_heads_on_its_neighbours(data):
-    task, model = build(data, "lowres_transformer", small=False)
+# Embeddings that start from the corpus are longer, which blurs the positions.
+@pytest.mark.parametrize(("lexical", "share"), [(False, 0.75), (True, 0.4)])
+def test_the_small_transformer_starts_with_heads_on_its_neighbours(data, lexical, share):
+    task, model = build(data, "lowres_transformer", small=False, from_checkpoint=not lexical)
     attention = model.encoder.attention[0]
     states = add_positions(model.encoder.embedding(batch(task, [60])), torch.arange(60))[0]
     queries, keys, _ = (
@@ -281,7 +283,7 @@ def test_the_small_transformer_starts_with_heads_on_its_neighbours(data):
     )
     favourites = torch.einsum("qhd,khd->hqk", queries, keys).argmax(-1)
     offsets = favourites[:2] - torch.arange(60)
-    assert (offsets == torch.tensor([[-1], [1]])).float().mean(1).min() > 0.4  # of 60 places
+    assert (offsets == torch.tensor([[-1], [1]])).float().mean(1).min() > share
 
 
 @pytest.mark.parametrize("vocabulary", ["--whole-words", "--vocab-size=400"])

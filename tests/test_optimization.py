@@ -22,7 +22,7 @@ class FixedLogits(BaseFairseqModel):
 
 
 @pytest.mark.parametrize(("smoothing", "sentence_avg"), [(0.0, False), (0.1, False), (0.3, True)])
-@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 1e-2)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, None), (torch.bfloat16, 1e-2)])
 def test_the_criterion_agrees_with_fairseqs(smoothing, sentence_avg, dtype, tolerance):
     torch.manual_seed(0)
     logits = torch.randn(2, 3, 7)

@@ -11,7 +11,7 @@ import torch
 from fairseq.data import Dictionary
 from numpy.typing import NDArray
 
-from fairseq_lowres.arrays.ragged import concatenated_ranges, row_starts
+from fairseq_lowres.arrays.ragged import Array, concatenated_ranges, row_starts
 from fairseq_lowres.text.subwords import last_merge
 
 Ids = NDArray[np.int64]
@@ -40,6 +40,10 @@ class FlatSentences(torch.utils.data.Dataset[torch.Tensor]):
     def select(self, rows: Ids) -> "FlatSentences":
         sizes = self.sizes[rows]
         return FlatSentences(self.ids[concatenated_ranges(self.starts[rows], sizes)], sizes)
+
+    def stretches(self, rows: Array, starts: Array, sizes: Array) -> Ids:
+        """End to end. Each start counts from that of its sentence."""
+        return self.ids[concatenated_ranges(self.starts[rows] + starts, sizes)]
 
     def truncated(self, limit: int) -> "FlatSentences":
         """At most `limit` tokens each, the last of which is still the end of the sentence."""

@@ -5,7 +5,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from fairseq_lowres.arrays.ragged import concatenated_ranges, row_numbers
+from fairseq_lowres.arrays.ragged import row_numbers
 from fairseq_lowres.datasets.bpe_dropout import FlatSentences
 
 # Bounds the time. So many show every piece often enough.
@@ -26,7 +26,7 @@ def piece_likeness(
     shares = []
     for at, side in enumerate(sides):
         starts, sizes = chosen[:, 1 + 2 * at], chosen[:, 2 + 2 * at]
-        ids = side.ids[concatenated_ranges(side.starts[chosen[:, 0]] + starts, sizes)]
+        ids = side.stretches(chosen[:, 0], starts, sizes)
         # A source id also holds its tags.
         pieces = ids + total - table_sizes[-1] if at else ids % table_sizes[0]
         rows = row_numbers(sizes)

@@ -6,7 +6,6 @@ They show every word in new company, so a model learns words and not whole sente
 import numpy as np
 from numpy.typing import NDArray
 
-from fairseq_lowres.arrays.ragged import concatenated_ranges
 from fairseq_lowres.datasets.bpe_dropout import FlatSentences
 
 # A row is a pair's number, then the start and size of its source span and of its target span.
@@ -28,9 +27,7 @@ def splice(
     extended = []
     for side, starts, sizes in zip(sides, chosen.T[1::2], chosen.T[2::2], strict=True):
         token_ends = np.cumsum(sizes)[ends - 1]
-        ids = side.ids[concatenated_ranges(side.starts[chosen[:, 0]] + starts, sizes)][
-            : token_ends.max(initial=0)
-        ]
+        ids = side.stretches(chosen[:, 0], starts, sizes)[: token_ends.max(initial=0)]
         ids = np.insert(ids, token_ends, side.ids[-1])  # the end-of-sentence id
         new_sizes = np.diff(token_ends, prepend=0) + 1
         extended.append(FlatSentences(np.r_[side.ids, ids], np.r_[side.sizes, new_sizes]))

@@ -194,12 +194,12 @@ class FactoredTranslationTask(TranslationTask):
         return model
 
     def _initialize_translations(self, model: BaseFairseqModel) -> None:
-        # SciPy is slow to import.
-        from fairseq_lowres.datasets.piece_likeness import piece_likeness
-
         source, target = model.encoder.embedding.words.weight, model.decoder.embedding.weight
         aligned = self.cfg.train_subset == "train" and (self.folder / FRAGMENTS_FILE).exists()
         if aligned and source.size(1) == target.size(1):
+            # SciPy is slow to import.
+            from fairseq_lowres.datasets.piece_likeness import piece_likeness
+
             super().load_dataset("train")
             pairs = self.datasets.pop("train")
             sides = [FlatSentences.of(side) for side in (pairs.src, pairs.tgt)]
