@@ -14,6 +14,8 @@ from fairseq_lowres.optim.muon import Muon, MuonAdamW, MuonConfig, mark_hidden_m
 
 
 class FixedLogits(BaseFairseqModel):
+    returns_logits = True
+
     def forward(self, logits):
         return (logits,)
 

@@ -23,6 +23,35 @@ class LabelSmoothedConfig(LabelSmoothedCrossEntropyCriterionConfig):
     )
 
 
+class _SmoothedLoss(torch.autograd.Function):
+    """Logits (tokens, vocabulary) -> each token's loss, its unsmoothed loss, and if it is right.
+
+    The slope is the softmax minus the smoothed target. Autograd takes many more passes to find it.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, logits: Tensor, target: Tensor, smoothing: float, padding: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        # Float16 cannot hold the sum over a vocabulary, and bfloat16 can.
+        log_probs = (logits.float() if logits.dtype == torch.float16 else logits).log_softmax(1)
+        losses = label_smoothed_nll_loss(log_probs, target, smoothing, padding, reduce=False)
+        loss, nll_loss = (own.float() for own in losses)
+        real = (target != padding)[:, None]
+        right = real & (nll_loss == -log_probs.amax(1, keepdim=True))
+        ctx.save_for_backward(log_probs, nll_loss, target[:, None], real)
+        ctx.smoothing = smoothing
+        ctx.mark_non_differentiable(nll_loss, right)
+        return loss, nll_loss, right
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor, *_: Tensor) -> tuple[Tensor, None, None, None]:
+        log_probs, nll_loss, target, real = ctx.saved_tensors
+        slopes = log_probs.exp().sub_(ctx.smoothing / (log_probs.size(1) - 1))
+        slopes.scatter_(1, target, ((-nll_loss).exp() - (1 - ctx.smoothing)).to(slopes.dtype))
+        return slopes.mul_((gradient * real).to(slopes.dtype)), None, None, None
+
+
 @register_criterion("lowres_label_smoothed_cross_entropy", dataclass=LabelSmoothedConfig)
 class LabelSmoothedWithAccuracy(LabelSmoothedCrossEntropyCriterion):
     def __init__(
@@ -44,32 +73,31 @@ class LabelSmoothedWithAccuracy(LabelSmoothedCrossEntropyCriterion):
         if runs == 2:
             inputs = {name: torch.cat([rows, rows]) for name, rows in inputs.items()}
             sample = sample | {"target": sample["target"].repeat(2, 1)}
-        output = model(**inputs)
-        if output[0].dtype == torch.bfloat16 and runs == 1:
-            # Our models train so on a CPU, where float32 would cost a tenth of an update's time.
-            kept = slice(self.ignore_prefix_size, None)
-            log_probs = output[0][:, kept].flatten(0, 1).log_softmax(1)
-            target = sample["target"][:, kept].flatten()
-        else:
-            log_probs, target = self.get_lprobs_and_target(model, output, sample)
-        losses = label_smoothed_nll_loss(log_probs, target, self.eps, self.padding_idx, False)
-        loss, nll_loss = (own.float().sum() if reduce else own for own in losses)
+        logits, target = self._logits_and_target(model, model(**inputs), sample)
+        loss, nll_loss, right = _SmoothedLoss.apply(logits, target, self.eps, self.padding_idx)
+        if reduce:
+            loss, nll_loss = loss.sum(), nll_loss.sum()
         real = target != self.padding_idx
         if runs == 2:
-            one, other = log_probs.chunk(2)
+            one, other = logits.float().log_softmax(1).chunk(2)
             both_ways = ((one.exp() - other.exp()) * (one - other)).sum(1) * real[: len(one)]
             loss, nll_loss = (loss + self._rdrop * both_ways.sum() / 2) / 2, nll_loss / 2
         sample_size = sentences if self.sentence_avg else sample["ntokens"]
-        with torch.no_grad():
-            right = log_probs.gather(1, target[:, None])[:, 0] == log_probs.amax(1)
         # The parent's `reduce_metrics` turns `n_correct` and `total` into `accuracy`.
         logged = {
             "loss": loss.detach(),
-            "nll_loss": nll_loss.detach(),
+            "nll_loss": nll_loss,
             "ntokens": sample["ntokens"],
             "nsentences": sentences,
             "sample_size": sample_size,
-            "n_correct": (right & real).sum(),
+            "n_correct": right.sum(),
             "total": real.sum(),
         }
         return loss, sample_size, logged
+
+    def _logits_and_target(
+        self, model: BaseFairseqModel, output: tuple[Tensor, Any], sample: dict[str, Any]
+    ) -> tuple[Tensor, Tensor]:
+        if getattr(model, "returns_logits", False) and not self.ignore_prefix_size:
+            return output[0].flatten(0, 1), sample["target"].flatten()
+        return self.get_lprobs_and_target(model, output, sample)  # which serve as logits too

@@ -11,6 +11,20 @@ from fairseq_lowres.datasets.splicing import splice
 WEIGHTS_FILE = "train.weights"
 
 
+class _TightlyBatched(LanguagePairDataset):
+    def ordered_indices(self) -> NDArray[np.int64]:
+        """By the longer side, which fills a batch, and then back and forth by the shorter one.
+
+        fairseq's order jumps from the longest targets to the shortest at each length of source.
+        """
+        shuffled = np.random.permutation(len(self))
+        source, target = self.src_sizes[shuffled], self.tgt_sizes[shuffled]
+        longer = np.maximum(source, target)
+        return shuffled[
+            np.lexsort((np.where(longer % 2, source - target, target - source), longer))
+        ]
+
+
 class TrainingPairs:
     def __init__(
         self,
@@ -54,7 +68,7 @@ class TrainingPairs:
         )
         if self._truncate:
             source, target = source.truncated(self._truncate), target.truncated(self._truncate)
-        return LanguagePairDataset(
+        return _TightlyBatched(
             *(source, source.sizes, loaded.src_dict),
             *(target, target.sizes, loaded.tgt_dict),
             left_pad_source=loaded.left_pad_source,

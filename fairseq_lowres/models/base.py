@@ -56,6 +56,8 @@ class Decoder(FairseqIncrementalDecoder):
 
 
 class EncoderDecoder(FairseqEncoderDecoderModel):
+    returns_logits = True  # a stock model may return states, for an adaptive softmax
+
     def __init__(self, cfg: ModelConfig, encoder: Encoder, decoder: Decoder) -> None:
         super().__init__(encoder, decoder)
         mark_hidden_matrices(self, excluding=[encoder.embedding, decoder.embedding, decoder.output])

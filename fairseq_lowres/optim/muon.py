@@ -30,13 +30,12 @@ def mark_hidden_matrices(model: nn.Module, excluding: Iterable[nn.Module]) -> No
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Push the singular values of (count, rows, columns) towards 1."""
     tall = matrices.size(1) > matrices.size(2)
-    result = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
-    result = result.bfloat16() if has_fast_bfloat16(matrices.device) else result
+    result = matrices.bfloat16() if has_fast_bfloat16(matrices.device) else matrices
     for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
         gram = result.mT @ result if tall else result @ result.mT
         scale: Tensor | float = 1.0
-        if not step:  # the Gram matrix bounds the largest singular value more tightly
-            bound = gram.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+        if not step:  # the Gram matrix bounds the largest singular value
+            bound = gram.norm(dim=(1, 2), keepdim=True).clamp(min=1e-14)
             gram, scale = gram / bound, bound.rsqrt()
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         factor.diagonal(dim1=1, dim2=2).add_(a)
