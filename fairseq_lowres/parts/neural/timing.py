@@ -2,7 +2,7 @@
 
 import time
 from argparse import Namespace
-from itertools import cycle
+from itertools import cycle, islice
 from typing import NamedTuple
 
 from fairseq import tasks
@@ -10,8 +10,7 @@ from fairseq.dataclass.utils import convert_namespace_to_omegaconf
 from fairseq.trainer import Trainer
 
 NEVER = 10**9
-WARM_UP_UPDATES = 2
-MIN_TIMED_UPDATES, MAX_TIMED_UPDATES = 3, 50
+MIN_TIMED_UPDATES, MAX_TIMED_UPDATES = 3, 20
 
 
 class Pace(NamedTuple):
@@ -28,18 +27,19 @@ def measure_pace(args: Namespace, seconds: float) -> Pace:
     trainer = Trainer(cfg, task, model, task.build_criterion(cfg.criterion))
     batches = cycle(trainer.get_train_iterator(epoch=1).next_epoch_itr())
 
-    def update() -> None:
-        trainer.train_step([next(batches) for _ in range(args.update_freq[0])])
-
-    for _ in range(WARM_UP_UPDATES):
-        update()
-    start, updates = time.monotonic(), 0
-    while updates < MIN_TIMED_UPDATES or (
-        time.monotonic() - start < seconds and updates < MAX_TIMED_UPDATES
+    # Kernels are compiled for each new shape, which at first doubles the time of an update.
+    # So the same batches are run twice, and timed the second time.
+    start = time.monotonic()
+    updates: list[list[object]] = []
+    while len(updates) < MIN_TIMED_UPDATES or (
+        time.monotonic() - start < seconds / 2 and len(updates) < MAX_TIMED_UPDATES
     ):
-        update()
-        updates += 1
-    update_seconds = (time.monotonic() - start) / updates
+        updates.append(list(islice(batches, args.update_freq[0])))
+        trainer.train_step(updates[-1])
+    start = time.monotonic()
+    for update in updates:
+        trainer.train_step(update)
+    update_seconds = (time.monotonic() - start) / len(updates)
 
     task.load_dataset("valid")
     valid = list(trainer.get_valid_iterator("valid").next_epoch_itr(shuffle=False))

@@ -82,7 +82,7 @@ class SmtPart(Part):
         return train_smt(job)
 
     def tuned(self, tuning: TuningSet) -> SmtPart:
-        from fairseq_lowres.parts.smt.training import retune
+        from fairseq_lowres.parts.smt.tuning import retune
 
         return retune(self, tuning)
 

@@ -1,19 +1,16 @@
-"""Estimating the phrase-based part's tables, and tuning its weights."""
+"""Estimating the phrase-based part's tables."""
 
 import logging
-import time
 from dataclasses import replace
-from operator import itemgetter
 
 import numpy as np
 
 from fairseq_lowres.adaptation.styles import TARGET_SMOOTHING, style_ratios
 from fairseq_lowres.arrays.numbering import pair_keys, split_keys
-from fairseq_lowres.arrays.ragged import Array, Ragged, row_numbers
+from fairseq_lowres.arrays.ragged import Ragged
 from fairseq_lowres.cores import both, release_freed_memory
 from fairseq_lowres.encoding.word_tokens import is_word
 from fairseq_lowres.parts.job import TrainingJob
-from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights, objective
 from fairseq_lowres.parts.smt.arpa import read_arpa
 from fairseq_lowres.parts.smt.character_model import learn_character_model
 from fairseq_lowres.parts.smt.decoder import WEIGHTS
@@ -30,24 +27,15 @@ from fairseq_lowres.parts.smt.part import SmtPart
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, trace_table
 from fairseq_lowres.parts.smt.styling import StyleTables
-from fairseq_lowres.parts.smt.token_scoring import TokenScorer
+from fairseq_lowres.parts.smt.tuning import Tuner
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
 from fairseq_lowres.parts.tuning_set import TuningSet
-from fairseq_lowres.progress import tracked
 
 logger = logging.getLogger(__name__)
 
 ORDER = 4
 MIN_CHARACTER_MODEL_PAIRS = 200
 TUNING_ROUNDS = 6
-RETUNING_ROUNDS = 3  # these start from tuned weights
-FIRST_REGULARIZATION = 100.0
-TUNING_CANDIDATES = 50
-TUNING_BEAM = 40
-# Under cautious weights no candidate borrows a draft's words, so tuning also starts from these.
-TRUSTING = {"drafted": 1.2, "lent": 0.3}
-# A good draft shows the way. This share of the beam is then used, unless it loses so many points.
-DRAFTED_SHARE, MAX_NARROWING_LOSS = 0.3, 0.3
 
 
 def train_smt(job: TrainingJob) -> SmtPart:
@@ -80,7 +68,7 @@ def train_smt(job: TrainingJob) -> SmtPart:
         if job.data.valid:
             logger.info("the valid set is too small to tune the weights on")
         return part
-    return replace(part, weights=tune(part, tuning, TUNING_ROUNDS, job.deadline))
+    return replace(part, weights=Tuner(part, tuning).tune(weights, TUNING_ROUNDS, job.deadline))
 
 
 def _style_tables(job: TrainingJob, places: Ragged) -> StyleTables:
@@ -110,63 +98,3 @@ def _language_model(job: TrainingJob) -> Ngrams:
         return estimate(Ragged.join(texts), ORDER)
     models = estimate_each(texts, ORDER)
     return interpolate(models, fit_shares(models, valid_targets(data)))
-
-
-def retune(part: SmtPart, tuning: TuningSet) -> SmtPart:
-    """For requests that have styles or drafts."""
-
-    def tuned(weights: Array) -> SmtPart:
-        return replace(part, weights=tune(replace(part, weights=weights), tuning, RETUNING_ROUNDS))
-
-    if not any(request.drafts for request in tuning.requests):
-        return tuned(part.weights)
-
-    def quality(one: SmtPart) -> float:
-        texts = [[own[0].text] for own in one.propose(tuning.requests, 1)]
-        return objective(tuning.statistics(texts).sum(0))
-
-    trusting = np.array(list((dict(zip(WEIGHTS, part.weights, strict=True)) | TRUSTING).values()))
-    reached, wide = max(
-        ((quality(one), one) for one in map(tuned, (part.weights, trusting))), key=itemgetter(0)
-    )
-    narrow = replace(wide, drafted_share=DRAFTED_SHARE)
-    return narrow if reached - quality(narrow) < MAX_NARROWING_LOSS else wide
-
-
-def tune(part: SmtPart, tuning: TuningSet, rounds: int, deadline: float | None = None) -> Array:
-    """Decode and refit in turn, on all the candidates so far. Returns the weights that did best.
-
-    The candidates say little about distant weights, so steps grow only while they succeed.
-    """
-    space, merged = part.search_space(tuning.requests), None
-    space = space._replace(beam=min(space.beam, TUNING_BEAM))
-    scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
-    weights = best_weights = part.weights
-    best, regularization = -np.inf, FIRST_REGULARIZATION
-    for left in tracked(range(rounds, -1, -1), "tuning"):
-        found = part.decode(space, weights, TUNING_CANDIDATES if left else 1)
-        lists = NbestLists(
-            found.sizes, found.features, scorer.statistics(found.targets, found.sizes)
-        )
-        reached = lists.quality(weights)
-        logger.debug("%d rounds left: BLEU plus chrF %.2f", left, reached)
-        if reached > best:
-            best, best_weights = reached, weights
-            regularization = max(regularization / 2, REGULARIZATION)
-        else:
-            regularization *= 3
-        if not left or (deadline and time.monotonic() > deadline):
-            break
-        merged = _merge([lists, merged] if merged else [lists])
-        weights = fit_weights(merged, best_weights, regularization)
-    return best_weights
-
-
-def _merge(rounds: list[NbestLists]) -> NbestLists:
-    """Each sentence's candidates together, and each of them once."""
-    columns = ((row_numbers(one.sizes), one.features, one.statistics) for one in rounds)
-    sentences, features, statistics = map(np.concatenate, zip(*columns, strict=True))
-    digests = features @ np.random.default_rng(0).random(features.shape[1])
-    order = np.lexsort((digests, sentences))
-    kept = order[np.r_[True, (np.diff(digests[order]) > 1e-9) | (np.diff(sentences[order]) > 0)]]
-    return NbestLists(np.bincount(sentences[kept]), features[kept], statistics[kept])
