@@ -5,6 +5,8 @@ import pytest
 from helpers import corpus_options, fairseq_train, lowres, write_corpus, write_sample
 from hypothesis import settings
 
+pytest_plugins = ["serving"]
+
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
 

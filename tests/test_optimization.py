@@ -1,13 +1,16 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from fairseq.criterions.label_smoothed_cross_entropy import LabelSmoothedCrossEntropyCriterion
-from fairseq.data import Dictionary
+from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.models import BaseFairseqModel
 from torch import nn
 
 from fairseq_lowres.criterions.label_smoothed import LabelSmoothedWithAccuracy
+from fairseq_lowres.datasets.bpe_dropout import FlatSentences
+from fairseq_lowres.datasets.training_pairs import TrainingPairs
 from fairseq_lowres.optim import muon
 from fairseq_lowres.optim.linear_schedule import LinearSchedule, LinearScheduleConfig
 from fairseq_lowres.optim.muon import Muon, MuonAdamW, MuonConfig, mark_hidden_matrices
@@ -128,3 +131,12 @@ def test_rdrop_adds_the_divergence_of_two_runs_in_training_only():
     divergence = nn.functional.kl_div(runs, runs.flip(0), reduction="sum", log_target=True) / 2
     torch.testing.assert_close(criterion(Noisy(), sample)[0], (sum(losses) + 3 * divergence) / 2)
     torch.testing.assert_close(criterion(Noisy().eval(), sample)[0], losses[0])
+
+
+def test_training_batches_go_back_and_forth_through_the_lengths():
+    lengths = np.array([(source, target) for source in range(1, 9) for target in range(1, 9)]).T
+    source, target = (FlatSentences(np.full(sizes.sum(), 4), sizes) for sizes in lengths)
+    loaded = LanguagePairDataset(source, lengths[0], Dictionary(), target, lengths[1], Dictionary())
+    order = TrainingPairs(loaded, 0, 99, 0, None, None).for_epoch(1, 1).ordered_indices()
+    assert sorted(order) == list(range(64))
+    assert np.abs(np.diff(lengths[:, order])).sum(0).tolist() == [1] * 63

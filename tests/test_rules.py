@@ -197,6 +197,24 @@ def test_a_sentences_capital_is_taken_off_and_put_back():
     assert casing.restore(["\ufffc", "saw"]) == ["\ufffc", "saw"]
 
 
+@pytest.mark.parametrize(
+    ("inner", "translations", "lowered"),
+    [
+        ("a small hut", ["ves la casa de Tomás", "Vete a casa", "vio la casa"], ["Tomasnin", "go"]),
+        ("a small hut", ["ты видишь дом Томаса", "Иди же домой", "видел дом"], ["Tomasnin", "go"]),
+        # A translation without capitals shows no names, and a capital may be that of any noun.
+        ("a small hut", ["थॉमस का घर", "घर जाओ", "घर देखा"], ["Tomasnin", "Go"]),
+        ("a Hut Roof", ["ves la casa de Tomás", "Vete a casa", "vio la casa"], ["Tomasnin", "Go"]),
+    ],
+)
+def test_a_word_that_only_starts_sentences_is_a_name_if_its_translation_has_it(
+    inner, translations, lowered
+):
+    lines = ["Tomasnin house you see", "Go to you see house", f"see {inner}"]
+    casing = Truecaser.learn(lines, translations)
+    assert [casing.remove(line.split())[0] for line in lines[:2]] == lowered
+
+
 @given(
     st.lists(st.text('ab*+#[]∅ 1."\ufffc\u200c', min_size=1, max_size=12), min_size=4, max_size=8)
 )

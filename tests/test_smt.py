@@ -292,3 +292,16 @@ def test_tuning_counts_on_tokens_what_the_scorer_counts_on_text(tmp_path, monkey
     scorer = TokenScorer(tuning, part.tokenizer, space.vocabulary, space.options.targets.values)
     texts = [[one.text for one in own] for own in part.propose(tuning.requests, 5)]
     assert np.array_equal(scorer.statistics(found.targets, found.sizes), tuning.statistics(texts))
+
+
+def test_a_phrase_does_not_end_a_sentence_that_goes_on(tmp_path):
+    """The corpus's sources lack the full stops of its targets."""
+    pairs = [(source, f"{target}.") for source, target in babbled_pairs(150)]
+    write_corpus(tmp_path / "train", pairs)
+    lowres(
+        "train", *corpus_options(tmp_path, ["train"]), "--system", "smt", "--out", tmp_path / "m"
+    )
+    backwards = [" ".join(source.split()[::-1]) for source, _ in pairs[:40]]
+    output = fairseq_lowres.load(tmp_path / "m").translate(backwards)
+    assert [line for line in output if "." in line[:-1]] == []
+    assert any(line.endswith(".") for line in output)

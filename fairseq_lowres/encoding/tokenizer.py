@@ -27,7 +27,7 @@ class Tokenizer:
     def learn(
         cls, sources: Sequence[str], targets: Sequence[str], subwords: Codec | None
     ) -> "Tokenizer":
-        return cls(Truecaser.learn(sources), Truecaser.learn(targets), subwords)
+        return cls(Truecaser.learn(sources, targets), Truecaser.learn(targets, sources), subwords)
 
     @classmethod
     def of(cls, codec: Codec) -> "Tokenizer":

@@ -7,12 +7,13 @@ so that joining the tokens gives the text back.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import chain, compress, count
 
 import regex
 
 from fairseq_lowres.caches import word_cache
-from fairseq_lowres.encoding.wordlists import count_parts
+from fairseq_lowres.encoding.wordlists import STEM_LETTERS, count_parts
 from fairseq_lowres.text.languages import Language
 from fairseq_lowres.text.normalization import PLACEHOLDER
 from fairseq_lowres.text.tokenization import tokenize
@@ -21,6 +22,10 @@ GLUE = "￭"
 _SCRIPT_NEUTRAL = Language("", "")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]")
 _SENTENCE_ENDS = frozenset(f"{GLUE}{stop}" for stop in ".!?")
+# With more of its rare words in capitals than this, a language may be one that writes nouns so.
+MAX_CAPITALIZED_SHARE = 0.4
+MIN_NAME_LIKENESS = 0.55
+_SAMPLED_LINES = 1000
 
 
 @word_cache
@@ -64,6 +69,19 @@ def _sentence_starts(tokens: Sequence[str]) -> list[int]:
     return starts
 
 
+def _has_case(counts: Counter[str]) -> bool:
+    return 4 * sum(uses for word, uses in counts.items() if word.islower()) > counts.total()
+
+
+def _has_name_like(word: str, text: str) -> bool:
+    """Only their beginnings are compared, as a name may take an ending."""
+    from anyascii import anyascii  # which translating does not need
+
+    capitalized = (other for other in split_text(text) if other[0].isupper())
+    spelled, *names = (anyascii(one).lower()[:STEM_LETTERS] for one in (word, *capitalized))
+    return any(SequenceMatcher(None, spelled, name).ratio() >= MIN_NAME_LIKENESS for name in names)
+
+
 @dataclass
 class Truecaser:
     """A sentence's capital is taken off its first word, unless that word usually has one."""
@@ -72,17 +90,28 @@ class Truecaser:
     capitalizes: bool
 
     @classmethod
-    def learn(cls, lines: Sequence[str]) -> "Truecaser":
+    def learn(cls, lines: Sequence[str], translations: Sequence[str] = ()) -> "Truecaser":
+        """The lines' `translations` tell the names among the words that only start sentences."""
         counts = count_parts(lines, split_word)
-        if sum(uses for word, uses in counts.items() if word.islower()) < counts.total() / 4:
+        if not _has_case(counts):
             return cls([], False)
-        firsts = Counter(
-            line[at] for line in map(split_text, lines) for at in _sentence_starts(line)
-        )
+        starts = [[line[at] for at in _sentence_starts(line)] for line in map(split_text, lines)]
+        firsts = Counter(chain.from_iterable(starts))
         inner = counts - firsts
-        lower = [
+        lower = {
             word for word in counts if word.islower() and counts[word] > inner[word.capitalize()]
-        ]
+        }
+        rare = [word for word, uses in inner.items() if uses == 1]
+        few_capitals = sum(map(str.istitle, rare)) <= MAX_CAPITALIZED_SHARE * len(rare)
+        if few_capitals and _has_case(count_parts(translations[:_SAMPLED_LINES], split_word)):
+            unsure = {word for word in firsts if word.istitle() and word not in inner}
+            names = {
+                word
+                for words, translation in zip(starts, translations, strict=True)
+                for word in unsure.intersection(words)
+                if _has_name_like(word, translation)
+            }
+            lower.update(map(str.lower, unsure - names))
         capitals = sum(uses for word, uses in firsts.items() if word[0].isupper())
         return cls(sorted(lower), 2 * capitals > firsts.total())
 
