@@ -80,6 +80,18 @@ def test_a_line_that_shows_no_style_takes_that_of_its_neighbours(model):
     assert alone == set(translator.translate([plain]))
 
 
+def test_a_valid_set_in_one_style_makes_that_the_usual_one_whatever_the_topic(tmp_path):
+    chance, model = random.Random(0), tmp_path / "model"
+    write_corpus(tmp_path / "train", [*pairs_of(0, 700, chance), *pairs_of(1, 400, chance)])
+    pairs = [(line, translated(line, 1)) for line, _ in pairs_of(0, 70, chance)]
+    write_corpus(tmp_path / "valid", pairs[:50])
+    lowres("train", *corpus_options(tmp_path, ["train", "valid"]), "--minutes", 0.4, "--out", model)
+    sources, targets = zip(*pairs[50:], strict=True)
+    assert fairseq_lowres.load(model).translate(sources) == list(targets)
+    named = lowres("translate", model, "--style", 1, stdin="\n".join(sources)).lines
+    assert named == [translated(line, 0) for line in sources]
+
+
 def test_one_line_in_two_stretches_follows_each_and_styles_are_judged_once(model, monkeypatch):
     chance, translator, calls = random.Random(1), fairseq_lowres.load(model), []
     classify = translator.styles.classify

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairseq_lowres.adaptation.memory import Recent
-from fairseq_lowres.adaptation.styles import SMOOTHING, style_ratios
+from fairseq_lowres.adaptation.styles import SMOOTHING, fit_mix, style_ratios
 from fairseq_lowres.arrays.numbering import Vocabulary, number_distinct
 from fairseq_lowres.arrays.ragged import Array, Ragged
 from fairseq_lowres.arrays.viterbi import best_path
@@ -24,7 +24,6 @@ PAIR_CHANGE_COST, LINE_CHANGE_COST = 12.0, 25.0
 WITNESS = 0.3
 # A group's age counts anew after so many words, or a long text's topic would always outweigh it.
 AGE_WORDS = 150
-MIXING_ROUNDS = 30
 # Other styles' words help to explain any text, so a fitted mix is raised to this power.
 SHARPNESS = 2.0
 
@@ -43,7 +42,8 @@ def follow_approved(
     fits = np.add.reduceat(np.log(ratios.values), ratios.starts[:-1])
     groups = number_distinct(best_path(fits, PAIR_CHANGE_COST, 0.0))[1]
     owners, sizes = groups[ratios.row_numbers], np.bincount(groups, ratios.sizes)
-    mixes = np.array([_fit_mix(ratios.values[owners == at], neutral) for at in range(len(sizes))])
+    mixes = np.array([fit_mix(ratios.values[owners == at], neutral) for at in range(len(sizes))])
+    mixes = mixes**SHARPNESS / np.sum(mixes**SHARPNESS, 1, keepdims=True)
     # Pairs that were learned together are equally old.
     batches = number_distinct(np.array(approved.batches))[1]
     later = (ratios.sizes.sum() - np.bincount(batches, ratios.sizes).cumsum())[batches]
@@ -62,12 +62,3 @@ def follow_approved(
     scores = WITNESS * scores + priors
     chances = np.exp(scores - scores.max(1, keepdims=True))
     return (chances / chances.sum(1, keepdims=True) * sizes / (sizes + HALFWAY_WORDS)) @ mixes
-
-
-def _fit_mix(ratios: Array, neutral: Array) -> Array:
-    """The mix under which these target words are likeliest, by expectation maximisation."""
-    mix = neutral
-    for _ in range(MIXING_ROUNDS):
-        mix = mix * ((1 / (ratios @ mix)) @ ratios) + neutral
-        mix /= mix.sum()
-    return mix**SHARPNESS / np.sum(mix**SHARPNESS)

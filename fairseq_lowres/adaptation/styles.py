@@ -32,13 +32,18 @@ MAX_WITNESSES, HALFWAY_WORDS = 35, 60
 # The probability that a line belongs with its neighbours.
 COHERENCE = 0.98
 # Source words show a text's topic, and not who will translate it. So a guess from them has only
-# this share of the mix, and the rest is neutral. More harms sources that the corpus lacks.
+# this share of the mix, and the rest is the usual mix. More harms sources that the corpus lacks.
 TRUST = 0.3
 # The share rises to 1 as the best style's lead, in natural logarithms for each word, goes from the
 # first of these to the second. Books that a corpus lacks have seldom reached the first.
 DECISIVE_LEAD = 0.15, 0.25
 # A guess from so many words gets half of that.
 HALF_TRUSTED_WORDS = 20
+MIXING_ROUNDS = 30
+# A sample has a mix of its own if that explains it so much better, in natural logarithms a word.
+MIN_SAMPLE_GAIN = 0.08
+# The neutral part of such a mix, as users will translate more than the sample shows.
+NEUTRAL_SHARE = 0.03
 
 
 def style_ratios(side: Ragged, styles: Array, words: int, smoothing: float) -> Array:
@@ -55,6 +60,15 @@ def style_ratios(side: Ragged, styles: Array, words: int, smoothing: float) -> A
     return (counts + smoothing) / (expected + smoothing)
 
 
+def fit_mix(ratios: Array, neutral: Array) -> Array:
+    """The mix under which words of these `style_ratios` are likeliest."""
+    mix = neutral
+    for _ in range(MIXING_ROUNDS):
+        mix = mix * ((1 / (ratios @ mix)) @ ratios) + neutral
+        mix /= mix.sum()
+    return mix
+
+
 def _likelihoods(evidence: Array, shares: Array) -> Array:
     """Of each row's words in each style, as multiples of that in the whole corpus."""
     scores = MAX_WITNESSES * evidence[:, :-1] / (HALFWAY_WORDS + evidence[:, -1:])
@@ -69,6 +83,7 @@ class StyleClassifier:
     shares: Array  # of each style in the corpus, which is the neutral mix
     source: Array  # the `style_ratios` of the source words
     target: Array
+    usual: Array  # the mix that is expected of a text before it is read
     trust: float = TRUST
     chosen: Array | None = None  # the mix for every sentence, if the user has named a style
 
@@ -77,7 +92,7 @@ class StyleClassifier:
         source = style_ratios(text.source, styles, len(text.words), SMOOTHING)
         target = style_ratios(text.target, styles, len(text.words), TARGET_SMOOTHING)
         shares = np.bincount(styles) / len(styles)
-        return cls(tokenizer, Vocabulary(text.words), shares, source, target)
+        return cls(tokenizer, Vocabulary(text.words), shares, source, target, shares)
 
     @property
     def names(self) -> list[str]:
@@ -85,6 +100,17 @@ class StyleClassifier:
 
     def trusting(self, trust: float) -> StyleClassifier:
         return replace(self, trust=trust)
+
+    def expecting(self, targets: Iterable[str]) -> StyleClassifier | None:
+        """With the mix of these protected lines as the usual one, unless that is nearly neutral."""
+        ratios = self.target[self._encode(map(self.tokenizer.target, targets)).values]
+        mix = (1 - NEUTRAL_SHARE) * fit_mix(ratios, self.shares) + NEUTRAL_SHARE * self.shares
+        return replace(self, usual=mix) if np.log(ratios @ mix).mean() > MIN_SAMPLE_GAIN else None
+
+    def shown_around(self, targets: Iterable[str]) -> Array:
+        """(lines, styles): what the other protected lines near each one say of its style."""
+        evidence = _evidence(self.target, self._encode(map(self.tokenizer.target, targets)))
+        return self.shares * _likelihoods(_around(evidence), self.shares)
 
     def fixed(self, name: str) -> StyleClassifier:
         mixes = dict(zip(self.names, np.eye(len(self.shares)), strict=True))
@@ -99,12 +125,12 @@ class StyleClassifier:
         if self.chosen is not None:
             return np.tile(self.chosen, (len(sentences), 1))
         tokens = [self.tokenizer.source(text_of(sentence)) for sentence in sentences]
-        guess, evidence = _guess(self.source, self._encode(tokens), self.shares, context)
+        guess, evidence = _guess(self.source, self._encode(tokens), self.usual, context)
         words, (second, best) = evidence[:, -1], np.sort(evidence[:, :-1])[:, -2:].T
         trust = self.trust * words / (words + HALF_TRUSTED_WORDS)
         decisive = np.interp((best - second) / (words + HALFWAY_WORDS), DECISIVE_LEAD, (0, 1))
         mix = guess * (trust + decisive * (self.trust > 0)).clip(max=1)[:, None]
-        mix += (1 - mix.sum(1, keepdims=True)) * self.shares
+        mix += (1 - mix.sum(1, keepdims=True)) * self.usual
         if not approved:
             return mix
         from fairseq_lowres.adaptation.approved_styles import follow_approved  # Numba is slow
@@ -123,7 +149,7 @@ class StyleClassifier:
     def save(self, folder: Path) -> None:
         self.tokenizer.save(folder)
         write_json(folder / VOCABULARY_FILE, {"words": self.vocabulary.words})
-        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "trust")}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "usual", "trust")}
         np.savez_compressed(folder / RATIOS_FILE, **arrays)
 
     @classmethod
@@ -131,8 +157,9 @@ class StyleClassifier:
         tokenizer, words = Tokenizer.load(folder, codec), read_json(folder / VOCABULARY_FILE)
         with np.load(folder / RATIOS_FILE) as arrays:
             tables = (arrays[name] for name in _ARRAYS)
-            return cls(tokenizer, Vocabulary(words["words"]), *tables).trusting(
-                float(arrays["trust"])
+            usual = arrays.get("usual", arrays["shares"])  # which an older model lacks
+            return cls(
+                tokenizer, Vocabulary(words["words"]), *tables, usual, float(arrays["trust"])
             )
 
 
@@ -141,12 +168,11 @@ _ARRAYS = "shares", "source", "target"
 
 def _guess(ratios: Array, text: Ragged, shares: Array, context: bool) -> tuple[Array, Array]:
     """Each sentence's probabilities, by its words and those around it; and that evidence."""
-    logs = np.add.reduceat(np.log(ratios[text.values]), text.starts[:-1])
-    evidence = np.column_stack([logs, text.sizes])
+    evidence = _evidence(ratios, text)
     own = _likelihoods(evidence, shares)
     expected = np.broadcast_to(shares, own.shape)
     if context:
-        neighbours = _faded(evidence) + _faded(evidence[::-1])[::-1]
+        neighbours = _around(evidence)
         around = COHERENCE * shares * _likelihoods(neighbours, shares) + (1 - COHERENCE) * shares
         # In a shuffled file, the neighbours predict a line worse than nothing does.
         if np.log(np.vecdot(around, own)).sum() > 0:
@@ -155,8 +181,18 @@ def _guess(ratios: Array, text: Ragged, shares: Array, context: bool) -> tuple[A
     return probabilities / probabilities.sum(1, keepdims=True), evidence
 
 
+def _evidence(ratios: Array, text: Ragged) -> Array:
+    """Each line's log ratio for each style, and last its number of words."""
+    logs = np.add.reduceat(np.log(ratios[text.values]), text.starts[:-1])
+    return np.column_stack([logs, text.sizes])
+
+
+def _around(evidence: Array) -> Array:
+    return _faded(evidence) + _faded(evidence[::-1])[::-1]
+
+
 def _faded(evidence: Array) -> Array:
-    """What the rows before each one add up to. The last column counts their words."""
+    """What the rows before each one add up to."""
     totals, kept = np.zeros_like(evidence), np.exp(-evidence[:, -1] / REACH)
     for row in range(1, len(totals)):
         totals[row] = (totals[row - 1] + evidence[row - 1]) * kept[row - 1]

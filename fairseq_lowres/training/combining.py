@@ -32,8 +32,8 @@ def tune_combination(
     if styles:
         # The same weights serve a cautious guess and a style that is known, so they see both.
         # On guesses alone, tuning would undo the caution with greater weights.
-        sure = styles.trusting(np.inf).classify(sentences, context=True)
-        requests[::2] = map(Request, sentences[::2], sure[::2])
+        known = styles.shown_around(map(data.codec.protector.protect_target, tuning.references))
+        requests[::2] = map(Request, sentences[::2], known[::2])
     drafters = [part for part in parts.values() if not part.reads_drafts and len(parts) > 1]
     drafted = with_drafts(requests, (part.propose(requests, 1) for part in drafters))
     if tuning.is_large_enough:
@@ -42,6 +42,19 @@ def tune_combination(
         }
     weights = _fit(parts, replace(tuning, requests=requests)) if len(parts) > 1 else {}
     return Translator(data.codec, Combination(parts, weights), styles)
+
+
+def tune_styles(
+    part: Mapping[str, Part], styles: StyleClassifier, data: TrainingData
+) -> list[Translator]:
+    """One part with each way to choose its styles that is worth trying on the valid set."""
+    targets = (data.codec.cleaner.target(pair.target) for pair in data.valid)
+    if not (expecting := styles.expecting(map(data.codec.protector.protect_target, targets))):
+        return [tune_combination(part, styles, data)]
+    # A source's topic may suggest the very style that the valid set avoids.
+    combination = tune_combination(part, expecting.trusting(0), data).combination
+    ways = styles, expecting, expecting.trusting(0)
+    return [Translator(data.codec, combination, way) for way in ways]
 
 
 def _fit(parts: Mapping[str, Part], tuning: TuningSet) -> Features:

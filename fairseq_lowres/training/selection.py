@@ -49,7 +49,7 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
     # SciPy is slow to import.
     from fairseq_lowres.adaptation.clustering import find_styles
     from fairseq_lowres.parts.tuning_set import TuningSet
-    from fairseq_lowres.training.combining import tune_combination
+    from fairseq_lowres.training.combining import tune_combination, tune_styles
     from fairseq_lowres.training.style_list import describe_styles, format_style
 
     data, aligned = job.data, job.data.aligned
@@ -57,12 +57,13 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
     translators: dict[str, Translator] = {}
     scores: dict[str, Scores] = {}
 
-    def enter(name: str, translator: Translator) -> float:
-        """Returns the seconds that scoring took."""
+    def enter(name: str, *ways: Translator) -> float:
+        """Keeps the best of them. Returns the seconds that scoring one took."""
         start = time.monotonic()
-        translators[name], scores[name] = translator, valid_scores(translator, data)
+        scored = ((way, valid_scores(way, data)) for way in ways)
+        translators[name], scores[name] = max(scored, key=lambda one: sum(one[1]))
         logger.info("%s: valid BLEU %.2f, chrF %.2f", name, *scores[name])
-        return time.monotonic() - start
+        return (time.monotonic() - start) / len(ways)
 
     classifier = None
     if (styles := find_styles(aligned.text, aligned.links, data.corpus_size)) is not None:
@@ -87,12 +88,12 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
             break
         scoring = enter(name, Translator(data.codec, Combination({name: part})))
         if classifier and part.reads_styles:
-            styled = tune_combination({name: part}, classifier, data)
-            scoring = enter(f"{name} with styles", styled)
-            if sum(scores[f"{name} with styles"]) > sum(scores[name]):
-                part = styled.combination.parts[name]
-            elif not any(other.reads_styles for other in parts.values()):
-                classifier = classifier.trusting(0)
+            styled = f"{name} with styles"
+            scoring = enter(styled, *tune_styles({name: part}, classifier, data))
+            part, guessing = translators[styled].combination.parts[name], translators[styled].styles
+            if not any(other.reads_styles for other in parts.values()):
+                helps = sum(scores[styled]) > sum(scores[name])
+                classifier = guessing if helps else classifier.trusting(0)
         if part.combines:
             parts[name] = part
     if len(parts) > 1 and TuningSet.of(data.valid, data.codec).is_large_enough:

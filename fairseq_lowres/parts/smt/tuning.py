@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from fairseq_lowres.arrays.ragged import Array, row_numbers
+from fairseq_lowres.parts.interface import Features
 from fairseq_lowres.parts.minimum_risk import REGULARIZATION, NbestLists, fit_weights
 from fairseq_lowres.parts.smt.decoder import WEIGHTS
 from fairseq_lowres.parts.smt.part import SmtPart
@@ -26,6 +27,8 @@ TUNING_BEAM = 40
 # weights, a poor draft leads the search astray, and no candidate borrows a good one's words.
 IGNORING = {"drafted": 0.0, "drafted_pairs": 0.0, "drafted_joints": 0.0}
 TRUSTING = {"drafted": 1.2, "lent": 0.3}
+# For styles that differ in topic more than in wording.
+FAINT_STYLES = {"style": 0.4, "provenance": 0.1}
 # A good draft shows the way. This share of the beam is then used, unless it loses so many points.
 DRAFTED_SHARE, MAX_NARROWING_LOSS = 0.3, 0.3
 
@@ -69,13 +72,16 @@ class Tuner:
 
 def retune(part: SmtPart, tuning: TuningSet) -> SmtPart:
     """For requests that have styles or drafts."""
-    tuner = Tuner(part, tuning)
+    tuner, usual = Tuner(part, tuning), dict(zip(WEIGHTS, part.weights, strict=True))
+
+    def best_first(*changes: Features) -> list[Array]:
+        starts = (np.array([*(usual | change).values()]) for change in changes)
+        return sorted(starts, key=tuner.quality, reverse=True)
+
     if not any(request.drafts for request in tuning.requests):
-        return replace(part, weights=tuner.tune(part.weights, RETUNING_ROUNDS))
-    usual = dict(zip(WEIGHTS, part.weights, strict=True))
-    starts = [np.array([*(usual | trust).values()]) for trust in (IGNORING, {}, TRUSTING)]
-    starts = sorted(starts, key=tuner.quality)[1:]
-    tuned = (tuner.tune(start, RETUNING_ROUNDS) for start in starts)
+        start = best_first({}, FAINT_STYLES)[0]
+        return replace(part, weights=tuner.tune(start, RETUNING_ROUNDS))
+    tuned = (tuner.tune(start, RETUNING_ROUNDS) for start in best_first(IGNORING, {}, TRUSTING)[:2])
     reached, weights = max(
         ((tuner.quality(one, part.beam), one) for one in tuned), key=itemgetter(0)
     )
