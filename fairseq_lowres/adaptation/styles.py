@@ -101,6 +101,10 @@ class StyleClassifier:
     def trusting(self, trust: float) -> StyleClassifier:
         return replace(self, trust=trust)
 
+    def without_guessing(self) -> StyleClassifier:
+        """It leaves the neutral mix only for a named style, or for approved translations."""
+        return replace(self, usual=self.shares, trust=0)
+
     def expecting(self, targets: Iterable[str]) -> StyleClassifier | None:
         """With the mix of these protected lines as the usual one, unless that is nearly neutral."""
         ratios = self.target[self._encode(map(self.tokenizer.target, targets)).values]

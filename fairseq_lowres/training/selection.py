@@ -93,7 +93,7 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
             part, guessing = translators[styled].combination.parts[name], translators[styled].styles
             if not any(other.reads_styles for other in parts.values()):
                 helps = sum(scores[styled]) > sum(scores[name])
-                classifier = guessing if helps else classifier.trusting(0)
+                classifier = guessing if helps else classifier.without_guessing()
         if part.combines:
             parts[name] = part
     if len(parts) > 1 and TuningSet.of(data.valid, data.codec).is_large_enough:
@@ -106,7 +106,7 @@ def train_best(job: TrainingJob, started: float) -> tuple[Translator, Scores, di
     used = winner.combination.parts
     if classifier and styles is not None and any(part.reads_styles for part in used.values()):
         if not winner.styles:  # they still serve --style and approved translations
-            winner.styles = classifier.trusting(0)
+            winner.styles = classifier.without_guessing()
             scores[chosen] = valid_scores(winner, data)
         details["style_list"] = describe_styles(classifier, styles, data)
         logger.info("%s", "\n".join(map(format_style, details["style_list"])))
