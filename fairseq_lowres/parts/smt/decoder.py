@@ -45,6 +45,9 @@ WEIGHTS = {
     "respelling": 0.5,
     "borrowed": -2.0,
     "similarity": 0.5,
+    # For a phrase that the translations of similar sentences have.
+    "precedent_words": 0.7,
+    "precedent_pairs": 0.5,
     # For a phrase of another system's translation.
     "drafted": 0.2,
     "drafted_pairs": 0.15,

@@ -33,6 +33,7 @@ from fairseq_lowres.parts.smt.conservation import conserving
 from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Nbest, Options, decode
 from fairseq_lowres.parts.smt.drafts import draft_joints, follow_drafts
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
+from fairseq_lowres.parts.smt.precedents import Precedents
 from fairseq_lowres.parts.smt.styling import StyleTables
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
 
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from fairseq_lowres.parts.tuning_set import TuningSet
 
 SETTINGS_FILE, STYLES_FILE, ARPA_FILE = "settings.json", "styles.npz", "target.arpa"
+PRECEDENTS_FILE = "precedents.npz"
 PHRASES, CHARACTERS = "phrases", "characters"
 DEFAULT_BEAM = 100
 DISTORTION_LIMIT = 6
@@ -67,6 +69,7 @@ class SmtPart(Part):
     character_model: PhraseModel | None
     unknown_words: UnknownWords
     styles: StyleTables | None
+    precedents: Precedents | None
     weights: Array
     beam: int = DEFAULT_BEAM
     drafted_share: float = 1.0  # of the beam, for a search that has a draft to follow
@@ -130,6 +133,8 @@ class SmtPart(Part):
         options = options.select(conserving(text, options, vocabulary, self.codec.restorer))
         if any(request.terms for request in requests):
             options = obey_terms(text, options, requests, self.tokenizer, vocabulary)
+        if self.precedents:
+            self.precedents.score(text, options, vocabulary)
         targets = options.targets
         words, kinds = number_distinct(targets.values)
         letters = np.array([len(vocabulary.words[word]) for word in words.tolist()])[kinds]
@@ -158,6 +163,8 @@ class SmtPart(Part):
             self.character_model.save(folder.own / CHARACTERS)
         if self.styles:
             self.styles.save(folder.own / STYLES_FILE)
+        if self.precedents:
+            self.precedents.save(folder.own / PRECEDENTS_FILE)
         weights = dict(zip(WEIGHTS, self.weights.tolist(), strict=True))
         unknown = {one.name: getattr(self.unknown_words, one.name) for one in fields(UnknownWords)}
         settings = {
@@ -178,6 +185,7 @@ class SmtPart(Part):
             PhraseModel.load(own / CHARACTERS) if any(own.glob(f"{CHARACTERS}.*")) else None,
             UnknownWords(**settings["unknown_words"]),
             StyleTables.load(own / STYLES_FILE) if (own / STYLES_FILE).exists() else None,
+            Precedents.load(own / PRECEDENTS_FILE) if (own / PRECEDENTS_FILE).exists() else None,
             # A feature that is newer than the model has no say.
             np.array([settings["weights"].get(name, 0.0) for name in WEIGHTS]),
             # A beam that may be meant for a network must not narrow this search.

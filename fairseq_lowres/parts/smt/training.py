@@ -26,6 +26,7 @@ from fairseq_lowres.parts.smt.language_model import Ngrams
 from fairseq_lowres.parts.smt.part import SmtPart
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.phrase_table import MAX_PHRASE_WORDS, trace_table
+from fairseq_lowres.parts.smt.precedents import Precedents
 from fairseq_lowres.parts.smt.styling import StyleTables
 from fairseq_lowres.parts.smt.tuning import Tuner
 from fairseq_lowres.parts.smt.unknown_words import UnknownWords
@@ -63,7 +64,10 @@ def train_smt(job: TrainingJob) -> SmtPart:
     model, styles, unknown = of_words
     release_freed_memory()
     weights = np.array(list(WEIGHTS.values()))
-    part = SmtPart(codec, aligned.tokenizer, model, characters, unknown, styles, weights)
+    precedents = Precedents.learn(text, counting)
+    part = SmtPart(
+        codec, aligned.tokenizer, model, characters, unknown, styles, precedents, weights
+    )
     if not (tuning := TuningSet.of(job.data.valid, codec)).is_large_enough:
         if job.data.valid:
             logger.info("the valid set is too small to tune the weights on")
