@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from rapidfuzz import fuzz, process
@@ -20,14 +21,19 @@ from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 MAX_RARE_COUNT = 2
 MAX_GUESSED_LETTERS = 40
 MAX_REMEMBERED_WORDS = 50_000
-NEIGHBOURS = 3
-MIN_SIMILARITY = 65  # per cent
+NEIGHBOURS = 5
+MIN_SIMILARITY = 55  # per cent
 
 Guess = tuple[list[str], dict[str, float]]
 
 
 def _bare(word: str) -> str:
     return stem(word, MAX_GUESSED_LETTERS)
+
+
+def _edges(word: str) -> tuple[str, str]:
+    """Two forms of a word mostly share one of these, whether it takes suffixes or prefixes."""
+    return f"{word[:2]} ", f" {word[-2:]}"
 
 
 @dataclass
@@ -40,10 +46,11 @@ class UnknownWords:
     may_drop: bool
 
     @cached_property
-    def _by_start(self) -> dict[str, dict[str, str]]:
+    def _by_edge(self) -> dict[str, dict[str, str]]:
         groups: dict[str, dict[str, str]] = defaultdict(dict)
         for word in sorted(self.counts, key=self.counts.__getitem__, reverse=True):
-            groups[_bare(word)[:2]][word] = _bare(word)
+            for edge in _edges(bare := _bare(word)):
+                groups[edge][word] = bare
         return dict(groups)
 
     @cached_property
@@ -61,11 +68,15 @@ class UnknownWords:
         return known
 
     def _neighbours(self, word: str) -> list[tuple[str, float]]:
-        known = self._by_start.get(_bare(word)[:2], {})
-        found = process.extract(
-            _bare(word), known, scorer=fuzz.ratio, limit=NEIGHBOURS, score_cutoff=MIN_SIMILARITY
-        )
-        return [(other, (similarity - 100) / 10) for _, similarity, other in found if other != word]
+        bare, found = _bare(word), {}
+        for edge in _edges(bare):
+            known = self._by_edge.get(edge, {})
+            near = process.extract(
+                bare, known, scorer=fuzz.ratio, limit=NEIGHBOURS, score_cutoff=MIN_SIMILARITY
+            )
+            found |= {other: (similarity - 100) / 10 for _, similarity, other in near}
+        found.pop(word, None)
+        return sorted(found.items(), key=itemgetter(1), reverse=True)[:NEIGHBOURS]
 
     def _guesses(self, word: str, spellings: dict[str, float] | None) -> Iterator[Guess]:
         def copy(text: str) -> str:
