@@ -1,6 +1,6 @@
 import json
 import random
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 
 import numpy as np
 import pytest
@@ -27,12 +27,14 @@ from fairseq_lowres.factors.formats import untagged
 from fairseq_lowres.parts.minimum_risk import NbestLists, fit_weights
 from fairseq_lowres.parts.smt.arpa import read_arpa, write_arpa
 from fairseq_lowres.parts.smt.character_model import learn_character_model, respell
-from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Options, decode
+from fairseq_lowres.parts.smt.decoder import COLUMN, NO_CACHE, WEIGHTS, Options, decode, one_for_one
 from fairseq_lowres.parts.smt.kneser_ney import estimate
 from fairseq_lowres.parts.smt.language_model import LanguageModel, score_rows
 from fairseq_lowres.parts.smt.phrase_model import PhraseModel
 from fairseq_lowres.parts.smt.phrase_table import build_table, scores_of
+from fairseq_lowres.parts.smt.precedents import Precedents
 from fairseq_lowres.parts.smt.token_scoring import TokenScorer
+from fairseq_lowres.parts.smt.unknown_words import UnknownWords
 from fairseq_lowres.parts.tuning_set import TuningSet
 
 
@@ -305,3 +307,59 @@ def test_a_phrase_does_not_end_a_sentence_that_goes_on(tmp_path):
     output = fairseq_lowres.load(tmp_path / "m").translate(backwards)
     assert [line for line in output if "." in line[:-1]] == []
     assert any(line.endswith(".") for line in output)
+
+
+def test_precedents_are_the_lines_of_highest_cosine_and_support_their_words():
+    sources, targets = babble(300), babble(300, seed=1)
+    text = Bitext.of(sources, targets, SPECIAL_WORDS)
+    precedents, vocabulary = Precedents.learn(text, None), text.vocabulary.extension()
+    sentence, phrase = ["w0", "w7", "w7", "w3", "unseen"], ["w0", "w0", "w1", "absent"]
+    query = vocabulary.encode([["unknown"], sentence])
+
+    def size(words):
+        uses = (sum(word in line for line in sources) for word in set(words))
+        return sum(np.log(302 / (own + 1)) ** 1.5 for own in uses)
+
+    says = [size({*line} & {*sentence}) ** 2 / size(line) / size(sentence) for line in sources]
+    (_, lines), (nothing, found) = precedents.find(query, vocabulary)
+    assert not nothing.any()
+    assert found == pytest.approx(sorted(says, reverse=True)[:16], rel=1e-5)
+    assert found == pytest.approx([says[line] for line in lines], rel=1e-5)
+
+    def support(*words):
+        run = f" {' '.join(words)} "
+        return sum(says[line] for line in lines if run in f" {' '.join(targets[line])} ")
+
+    options = one_for_one(np.array([1, 0]), vocabulary.encode([phrase, phrase]))
+    precedents.score(query, options, vocabulary)
+    chances = [1 - np.exp(-sum(line.count(word) for line in targets) / 300) for word in phrase]
+    ratios = (np.array([*map(support, phrase)]) + 0.12) / (found.sum() * np.array(chances) + 0.12)
+    pairs = sum(np.log1p(support(*two) / (0.2 * found.sum() + 0.12)) for two in pairwise(phrase))
+    scored = options.features[:, [COLUMN["precedent_words"], COLUMN["precedent_pairs"]]]
+    assert pairs > 0
+    assert scored == pytest.approx(np.array([[np.log(ratios).sum(), pairs], [0, 0]]), abs=1e-4)
+
+
+def test_a_word_takes_the_meaning_that_it_has_in_similar_sentences(tmp_path):
+    """The word that shows the topic is too far away for a phrase or the language model."""
+    chance, fillers = random.Random(0), [f"{start}{end}" for start in "bdgkmn" for end in "aeiou"]
+
+    def pair(topic, meaning):
+        between = chance.sample(fillers[:8], 6)
+        target = [f"{topic}s", *(f"{word}r" for word in between), meaning]
+        return " ".join([topic, *between, "bank"]), " ".join(target)
+
+    kinds = [(f"z{word}", ("shore", "vault")[at % 2]) for at, word in enumerate(fillers)]
+    write_corpus(tmp_path / "train", [pair(*kind) for kind in kinds for _ in range(8)])
+    write_corpus(tmp_path / "valid", [pair(*kinds[0])])
+    options = "--system", "smt", "--no-clean", "--out", tmp_path / "m"
+    lowres("train", *corpus_options(tmp_path, ["train", "valid"]), *options)
+    sources, targets = zip(*(pair(*kind) for kind in kinds), strict=True)
+    output = fairseq_lowres.load(tmp_path / "m").translate(sources)
+    assert sum(map(str.__eq__, output, targets)) >= 27  # of 30, where chance gets half
+
+
+@pytest.mark.parametrize("word", ["walimu", "mwalimuni"])
+def test_an_unknown_word_has_relatives_with_another_prefix_or_suffix(word):
+    unknown = UnknownWords({"mwalimu": 3, "kitabu": 9}, {}, {}, {}, False)
+    assert [relative for relative, _ in unknown._neighbours(word)] == ["mwalimu"]

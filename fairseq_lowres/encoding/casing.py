@@ -15,6 +15,8 @@ MAX_MINOR_LETTERS = 4
 
 def find_case(text: str, forms: Callable[[], Mapping[str, str]]) -> str:
     """`forms` gives the usual form of each known word, by its lower case."""
+    if text.lower() == text.upper():
+        return ORDINARY
     every = WORD.findall(text)
     words = [word for word in every if word.lower() != word.upper()]
     if 2 * len(words) <= len(every):  # such as an acronym in a script without case

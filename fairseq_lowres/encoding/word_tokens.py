@@ -25,7 +25,7 @@ _SENTENCE_ENDS = frozenset(f"{GLUE}{stop}" for stop in ".!?")
 # With more of its rare words in capitals than this, a language may be one that writes nouns so.
 MAX_CAPITALIZED_SHARE = 0.4
 MIN_NAME_LIKENESS = 0.55
-_SAMPLED_LINES = 1000
+_SAMPLED_LINES = 10_000
 
 
 @word_cache
@@ -69,7 +69,8 @@ def _sentence_starts(tokens: Sequence[str]) -> list[int]:
     return starts
 
 
-def _has_case(counts: Counter[str]) -> bool:
+def _has_case(lines: Sequence[str]) -> bool:
+    counts = count_parts(lines[:: len(lines) // _SAMPLED_LINES + 1], split_word)
     return 4 * sum(uses for word, uses in counts.items() if word.islower()) > counts.total()
 
 
@@ -92,9 +93,9 @@ class Truecaser:
     @classmethod
     def learn(cls, lines: Sequence[str], translations: Sequence[str] = ()) -> "Truecaser":
         """The lines' `translations` tell the names among the words that only start sentences."""
-        counts = count_parts(lines, split_word)
-        if not _has_case(counts):
+        if not _has_case(lines):
             return cls([], False)
+        counts = count_parts(lines, split_word)
         starts = [[line[at] for at in _sentence_starts(line)] for line in map(split_text, lines)]
         firsts = Counter(chain.from_iterable(starts))
         inner = counts - firsts
@@ -103,7 +104,7 @@ class Truecaser:
         }
         rare = [word for word, uses in inner.items() if uses == 1]
         few_capitals = sum(map(str.istitle, rare)) <= MAX_CAPITALIZED_SHARE * len(rare)
-        if few_capitals and _has_case(count_parts(translations[:_SAMPLED_LINES], split_word)):
+        if few_capitals and _has_case(translations):
             unsure = {word for word in firsts if word.istitle() and word not in inner}
             names = {
                 word
