@@ -153,21 +153,20 @@ class StyleClassifier:
     def save(self, folder: Path) -> None:
         self.tokenizer.save(folder)
         write_json(folder / VOCABULARY_FILE, {"words": self.vocabulary.words})
-        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "usual", "trust")}
+        arrays = {name: getattr(self, name) for name in (*_ARRAYS, "trust")}
         np.savez_compressed(folder / RATIOS_FILE, **arrays)
 
     @classmethod
     def load(cls, folder: Path, codec: Codec) -> StyleClassifier:
         tokenizer, words = Tokenizer.load(folder, codec), read_json(folder / VOCABULARY_FILE)
         with np.load(folder / RATIOS_FILE) as arrays:
-            tables = (arrays[name] for name in _ARRAYS)
-            usual = arrays.get("usual", arrays["shares"])  # which an older model lacks
-            return cls(
-                tokenizer, Vocabulary(words["words"]), *tables, usual, float(arrays["trust"])
-            )
+            tables = {name: arrays[name] for name in _ARRAYS if name in arrays}
+            trust = float(arrays["trust"])
+        tables.setdefault("usual", tables["shares"])  # which an older model lacks
+        return cls(tokenizer, Vocabulary(words["words"]), trust=trust, **tables)
 
 
-_ARRAYS = "shares", "source", "target"
+_ARRAYS = "shares", "source", "target", "usual"
 
 
 def _guess(ratios: Array, text: Ragged, shares: Array, context: bool) -> tuple[Array, Array]:

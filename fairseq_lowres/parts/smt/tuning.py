@@ -75,7 +75,7 @@ def retune(part: SmtPart, tuning: TuningSet) -> SmtPart:
     tuner, usual = Tuner(part, tuning), dict(zip(WEIGHTS, part.weights, strict=True))
 
     def best_first(*changes: Features) -> list[Array]:
-        starts = (np.array([*(usual | change).values()]) for change in changes)
+        starts = (np.array([*{**usual, **change}.values()]) for change in changes)
         return sorted(starts, key=tuner.quality, reverse=True)
 
     if not any(request.drafts for request in tuning.requests):

@@ -68,7 +68,7 @@ class UnknownWords:
         return known
 
     def _neighbours(self, word: str) -> list[tuple[str, float]]:
-        bare, found = _bare(word), {}
+        bare, found = _bare(word), dict[str, float]()
         for edge in _edges(bare):
             known = self._by_edge.get(edge, {})
             near = process.extract(
