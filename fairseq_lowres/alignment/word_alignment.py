@@ -1,6 +1,6 @@
 """Word alignment of a corpus: both directions, merged by grow-diag-final-and."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +45,29 @@ class Bitext(NamedTuple):
         return Bitext(self.source.select(rows), self.target.select(rows), self.vocabulary)
 
 
-def align(text: Bitext, transliteration: dict[str, str], letters: int = STEM_LETTERS) -> Array:
-    """(links, 2): places in `text.source.values` and `text.target.values`, in order."""
+def _start(word: str) -> str:
+    return stem(word, STEM_LETTERS)
+
+
+def middle(word: str) -> str:
+    """Stands for all forms of a word that takes prefixes."""
+    bare = stem(word, len(word))
+    return bare[(len(bare) - 3) // 2 :][:4] if len(bare) > 4 else bare
+
+
+def align(
+    text: Bitext,
+    transliteration: dict[str, str],
+    cut: Callable[[str], str] = _start,
+) -> Array:
+    """(links, 2): places in `text.source.values` and `text.target.values`, in order.
+
+    Words count as the same if `cut` leaves the same of them.
+    """
     table = str.maketrans(transliteration)
     bare = (_NOT_IN_A_WORD.sub("", word.translate(table)) or word for word in text.words)
     stems = Vocabulary()
-    classes = stems.encode([[stem(word, letters) for word in bare]]).values
+    classes = stems.encode([map(cut, bare)]).values
     return align_classes(text, classes, spelling_bits(stems.words))
 
 

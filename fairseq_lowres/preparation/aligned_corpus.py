@@ -5,8 +5,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from fairseq_lowres.alignment.lexicon import stem
 from fairseq_lowres.alignment.morphology import Table, learn_inflection
-from fairseq_lowres.alignment.word_alignment import Bitext, align, usual_partners
+from fairseq_lowres.alignment.word_alignment import Bitext, align, middle, usual_partners
 from fairseq_lowres.arrays.numbering import SPECIAL_WORDS
 from fairseq_lowres.caches import trim_word_caches
 from fairseq_lowres.cores import map_on_cores, release_freed_memory
@@ -14,9 +15,9 @@ from fairseq_lowres.encoding.tokenizer import Tokenizer
 from fairseq_lowres.progress import tracked
 from fairseq_lowres.text.scripts import main_script, transliteration
 
-# Words are aligned by their first letters. No one length suits all words, so a small corpus
+# Words are aligned by their first letters. No one stretch suits all words, so a small corpus
 # is aligned by several.
-OTHER_STEM_LETTERS = (3, 9)
+OTHER_CUTS = (partial(stem, letters=3), partial(stem, letters=9), middle)
 MAX_WORDS_FOR_SEVERAL = 400_000
 _SAMPLED_LINES = 10_000
 
@@ -41,9 +42,7 @@ class AlignedCorpus:
 
     @cached_property
     def alignments(self) -> list[np.ndarray]:
-        several = (
-            OTHER_STEM_LETTERS if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
-        )
+        several = OTHER_CUTS if len(self.text.source.values) <= MAX_WORDS_FOR_SEVERAL else ()
         return [self.links, *map_on_cores(partial(align, self.text, self.transliteration), several)]
 
     @cached_property
