@@ -320,7 +320,9 @@ def test_precedents_are_the_lines_of_highest_cosine_and_support_their_words():
         uses = (sum(word in line for line in sources) for word in set(words))
         return sum(np.log(302 / (own + 1)) ** 1.5 for own in uses)
 
-    says = [size({*line} & {*sentence}) ** 2 / size(line) / size(sentence) for line in sources]
+    says = [
+        size({*line} & {*sentence}) ** 4 / (size(line) * size(sentence)) ** 2 for line in sources
+    ]
     (_, lines), (nothing, found) = precedents.find(query, vocabulary)
     assert not nothing.any()
     assert found == pytest.approx(sorted(says, reverse=True)[:16], rel=1e-5)
@@ -333,8 +335,8 @@ def test_precedents_are_the_lines_of_highest_cosine_and_support_their_words():
     options = one_for_one(np.array([1, 0]), vocabulary.encode([phrase, phrase]))
     precedents.score(query, options, vocabulary)
     chances = [1 - np.exp(-sum(line.count(word) for line in targets) / 300) for word in phrase]
-    ratios = (np.array([*map(support, phrase)]) + 0.12) / (found.sum() * np.array(chances) + 0.12)
-    pairs = sum(np.log1p(support(*two) / (0.2 * found.sum() + 0.12)) for two in pairwise(phrase))
+    ratios = (np.array([*map(support, phrase)]) + 0.015) / (found.sum() * np.array(chances) + 0.015)
+    pairs = sum(np.log1p(support(*two) / (0.2 * found.sum() + 0.015)) for two in pairwise(phrase))
     scored = options.features[:, [COLUMN["precedent_words"], COLUMN["precedent_pairs"]]]
     assert pairs > 0
     assert scored == pytest.approx(np.array([[np.log(ratios).sum(), pairs], [0, 0]]), abs=1e-4)

@@ -22,8 +22,9 @@ PRECEDENTS = 16
 # A stem in more lines than this says little, and following it would take most of the time.
 MAX_LINES = 3000
 RARITY_POWER = 1.5
-# A precedent's say is its squared cosine. This much of it doubles the odds of a rare word.
-SMOOTHING = 0.12
+# A precedent's say is the fourth power of its cosine, so that remote ones do not mislead on a new
+# kind of text. This much of it doubles the odds of a rare word.
+SMOOTHING = 0.015
 # The share of the precedents that may have a word pair by chance.
 CHANCE_SHARE = 0.2
 _COLUMNS = [COLUMN["precedent_words"], COLUMN["precedent_pairs"]]
@@ -52,7 +53,7 @@ class Precedents(NamedTuple):
     uses: Array  # how many lines have each
     lines: Array  # those of each stem that has at most `MAX_LINES`, end to end
     line_starts: Array
-    scales: Array  # for each line: its weight, over the summed rarities of its stems
+    scales: Array  # for each line: the root of its weight, over the summed rarities of its stems
     words: Array  # the targets, end to end
     word_starts: Array
     chances: Array  # that a target has each word
@@ -89,7 +90,9 @@ class Precedents(NamedTuple):
         rarities = _rarities(self.uses[places] * known, len(self.scales))
         shares = rarities / np.sqrt(np.bincount(sentences, rarities))[sentences]
         queries = Ragged.from_sizes(places, np.bincount(sentences))
-        return _nearest(queries, shares * known, Ragged(self.lines, self.line_starts), self.scales)
+        index = Ragged(self.lines, self.line_starts)
+        lines, squared_cosines = _nearest(queries, shares * known, index, self.scales)
+        return lines, squared_cosines**2
 
     def score(self, text: Ragged, options: Options, vocabulary: Vocabulary) -> None:
         sentences = text.row_numbers[options.starts]
@@ -105,7 +108,7 @@ class Precedents(NamedTuple):
 @compiled
 def _nearest(queries: Ragged, shares: Array, index: Ragged, scales: Array) -> tuple[Array, Array]:
     count = len(queries.starts) - 1
-    lines, says = np.zeros((count, PRECEDENTS), np.int64), np.zeros((count, PRECEDENTS))
+    lines, best = np.zeros((count, PRECEDENTS), np.int64), np.zeros((count, PRECEDENTS))
     overlaps, touched = np.zeros(len(scales)), np.empty(len(scales), np.int32)
     for row in range(count):
         size = 0
@@ -117,17 +120,15 @@ def _nearest(queries: Ragged, shares: Array, index: Ragged, scales: Array) -> tu
                         touched[size] = line
                         size += 1
                     overlaps[line] += shares[at]
+        found, scores = lines[row], best[row]
         for line in touched[:size]:
-            say, overlaps[line], place = overlaps[line] ** 2 * scales[line], 0, PRECEDENTS - 1
-            if say > says[row, place]:
-                while place and say > says[row, place - 1]:
-                    says[row, place], lines[row, place] = (
-                        says[row, place - 1],
-                        lines[row, place - 1],
-                    )
+            score, overlaps[line], place = overlaps[line] ** 2 * scales[line], 0, PRECEDENTS - 1
+            if score > scores[place]:
+                while place and score > scores[place - 1]:
+                    scores[place], found[place] = scores[place - 1], found[place - 1]
                     place -= 1
-                says[row, place], lines[row, place] = say, line
-    return lines, says
+                scores[place], found[place] = score, line
+    return lines, best
 
 
 @compiled
