@@ -1,5 +1,7 @@
 """Options for the words that the phrase table lacks or hardly knows."""
 
+import sys
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +25,8 @@ MAX_GUESSED_LETTERS = 40
 MAX_REMEMBERED_WORDS = 50_000
 NEIGHBOURS = 5
 MIN_SIMILARITY = 55  # per cent
+MAX_COMPARED_WORDS = 600
+_LAST = chr(sys.maxunicode)
 
 Guess = tuple[list[str], dict[str, float]]
 
@@ -31,9 +35,30 @@ def _bare(word: str) -> str:
     return stem(word, MAX_GUESSED_LETTERS)
 
 
-def _edges(word: str) -> tuple[str, str]:
-    """Two forms of a word mostly share one of these, whether it takes suffixes or prefixes."""
-    return f"{word[:2]} ", f" {word[-2:]}"
+class _Dictionary:
+    """Words in the order of their letters, which are read forwards by a step of 1, or backwards."""
+
+    def __init__(self, words: list[str], bare: list[str], step: int) -> None:
+        spellings = [word[::step] for word in bare]
+        order = sorted(range(len(words)), key=spellings.__getitem__)
+        self._words, self._spellings = ([own[at] for at in order] for own in (words, spellings))
+        self._step = step
+
+    def similar(self, bare: str) -> dict[str, float]:
+        """Of those that start with the same two letters, or with more if those are too many."""
+        spelling, spellings = bare[:: self._step], self._spellings
+        for size in range(2, max(len(spelling), 2) + 1):
+            first, end = (bisect_left(spellings, spelling[:size] + tail) for tail in ("", _LAST))
+            if end - first <= MAX_COMPARED_WORDS:
+                break
+        near = process.extract(
+            spelling,
+            spellings[first:end],
+            scorer=fuzz.ratio,
+            limit=NEIGHBOURS,
+            score_cutoff=MIN_SIMILARITY,
+        )
+        return {self._words[first + at]: similarity for _, similarity, at in near}
 
 
 @dataclass
@@ -46,12 +71,10 @@ class UnknownWords:
     may_drop: bool
 
     @cached_property
-    def _by_edge(self) -> dict[str, dict[str, str]]:
-        groups: dict[str, dict[str, str]] = defaultdict(dict)
-        for word in sorted(self.counts, key=self.counts.__getitem__, reverse=True):
-            for edge in _edges(bare := _bare(word)):
-                groups[edge][word] = bare
-        return dict(groups)
+    def _dictionaries(self) -> list[_Dictionary]:
+        """Two forms of a word share their start if it takes suffixes, and their end if prefixes."""
+        words, bare = list(self.counts), list(map(_bare, self.counts))
+        return [_Dictionary(words, bare, step) for step in (1, -1)]
 
     @cached_property
     def _spellings(self) -> dict[str, dict[str, float]]:
@@ -68,15 +91,11 @@ class UnknownWords:
         return known
 
     def _neighbours(self, word: str) -> list[tuple[str, float]]:
-        bare, found = _bare(word), dict[str, float]()
-        for edge in _edges(bare):
-            known = self._by_edge.get(edge, {})
-            near = process.extract(
-                bare, known, scorer=fuzz.ratio, limit=NEIGHBOURS, score_cutoff=MIN_SIMILARITY
-            )
-            found |= {other: (similarity - 100) / 10 for _, similarity, other in near}
-        found.pop(word, None)
-        return sorted(found.items(), key=itemgetter(1), reverse=True)[:NEIGHBOURS]
+        by_start, by_end = (own.similar(_bare(word)) for own in self._dictionaries)
+        ranked = sorted((by_start | by_end).items(), key=itemgetter(1), reverse=True)
+        return [(other, (alike - 100) / 10) for other, alike in ranked if other != word][
+            :NEIGHBOURS
+        ]
 
     def _guesses(self, word: str, spellings: dict[str, float] | None) -> Iterator[Guess]:
         def copy(text: str) -> str:
