@@ -1,5 +1,6 @@
 """The last check of a translation, and putting back what was kept from the model."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -51,8 +52,9 @@ class Restorer:
         self.is_foreign = word_cache(self._is_foreign)
         # The symbols that a model can neither have been shown nor have learned to write.
         self.symbols = "".join(set(self.conventions.rare_symbols) - set(protector.alphabet))
-        signs = regex.escape(PLACEHOLDER + _BRACKET_SIGNS + self.symbols)
-        self._conserved = regex.compile(rf"\d+|[{signs}]")
+        signs = re.escape(PLACEHOLDER + _BRACKET_SIGNS + self.symbols)
+        # For every word of every option. `regex` would wait for the other threads at each call.
+        self._conserved = re.compile(rf"\d+|[{signs}]")
         self._delicate = regex.compile(rf"[\d{signs}{QUOTES}]")
 
     def _is_foreign(self, word: str) -> bool:

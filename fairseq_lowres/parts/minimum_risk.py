@@ -21,6 +21,8 @@ NGRAM_SMOOTHING = 0.1
 # BLEU takes whole lengths, so the expected statistics are counted in units this much finer.
 _RESOLUTION = 1e12
 _STEP = 1e-3
+# Smaller probabilities would sink to where float32 arithmetic is very slow.
+_LEAST_LOG = -30.0
 
 
 class NbestLists(NamedTuple):
@@ -65,20 +67,22 @@ def fit_weights(lists: NbestLists, start: Array, regularization: float = REGULAR
     def over_own_list(operation: np.ufunc, values: Array) -> Array:
         return operation.reduceat(values, starts).repeat(sizes, 0)
 
-    statistics = lists.statistics.astype(np.float64)
     features = (np.add.reduceat(lists.features, starts) / -sizes[:, None]).repeat(sizes, 0)
     features += lists.features
     spreads = np.sqrt(np.einsum("cf,cf->f", features, features) / len(features)).clip(0.3)
+    # Each step reads these twice, which takes half as long in single precision.
+    features, statistics = features.astype(np.float32), lists.statistics.astype(np.float32)
     steps = _STEP * np.eye(statistics.shape[1])
     penalty = regularization / len(sizes)
 
     def loss(change: Array) -> tuple[float, Array]:
-        scores = features @ (SHARPNESS * start + change / spreads)
-        probabilities = np.exp(scores - over_own_list(np.maximum, scores))
+        scores = features @ (SHARPNESS * start + change / spreads).astype(np.float32)
+        probabilities = np.exp((scores - over_own_list(np.maximum, scores)).clip(_LEAST_LOG))
         probabilities /= over_own_list(np.add, probabilities)
-        totals = probabilities @ statistics
+        totals = (probabilities @ statistics).astype(np.float64)
         reached = objective(totals)
-        gains = statistics @ [(objective(moved) - reached) / _STEP for moved in totals + steps]
+        slopes = [(objective(moved) - reached) / _STEP for moved in totals + steps]
+        gains = statistics @ np.array(slopes, np.float32)
         gains -= over_own_list(np.add, probabilities * gains)
         slope = (probabilities * gains) @ features / spreads
         return float(penalty * change @ change - reached), 2 * penalty * change - slope

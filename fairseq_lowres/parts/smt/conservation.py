@@ -1,18 +1,20 @@
 """Leaving out the options that would lose or invent something protected, or break a sentence."""
 
+import unicodedata
 import zlib
 from collections.abc import Callable
 
 import numpy as np
 import regex
 
-from fairseq_lowres.arrays.numbering import Vocabulary, number_distinct
+from fairseq_lowres.arrays.numbering import Vocabulary
 from fairseq_lowres.arrays.ragged import Array, Ragged, span_sums
+from fairseq_lowres.caches import word_cache
 from fairseq_lowres.encoding.restoration import Restorer
+from fairseq_lowres.encoding.word_tokens import GLUE
 from fairseq_lowres.parts.smt.decoder import Options
 from fairseq_lowres.text.normalization import PLACEHOLDER
 
-_PUNCTUATION = regex.compile(r"\p{P}")
 _FULL_STOP = regex.compile(r"\p{Sentence_Terminal}$")
 
 
@@ -22,9 +24,19 @@ def _digest(things: list[str]) -> int:
 
 
 def _by_word(tokens: Array, vocabulary: Vocabulary, value: Callable[[str], int]) -> Array:
-    distinct, kinds = number_distinct(tokens)
-    words = map(vocabulary.words.__getitem__, distinct.tolist())
-    return np.fromiter(map(value, words), np.int64)[kinds]
+    counts = np.bincount(tokens)
+    used = np.flatnonzero(counts)
+    counts[used] = list(map(value, map(vocabulary.words.__getitem__, used.tolist())))
+    return counts[tokens]
+
+
+def _ends_in_punctuation(word: str) -> bool:
+    return unicodedata.category(word.strip(GLUE)[-1:] or " ")[0] == "P"
+
+
+@word_cache
+def _ends_sentence(word: str) -> bool:
+    return _ends_in_punctuation(word) and bool(_FULL_STOP.search(word))
 
 
 def conserving(text: Ragged, options: Options, vocabulary: Vocabulary, restorer: Restorer) -> Array:
@@ -47,9 +59,9 @@ def conserving(text: Ragged, options: Options, vocabulary: Vocabulary, restorer:
 def _breaks_sentence(text: Ragged, options: Options, vocabulary: Vocabulary) -> Array:
     """A phrase keeps the full stop that followed it, where a source in the corpus had none."""
     targets, ends = options.targets, options.starts + options.sizes
-    marks = _by_word(text.values, vocabulary, lambda word: bool(_PUNCTUATION.search(word)))
+    marks = _by_word(text.values, vocabulary, _ends_in_punctuation)
     inner = ends < text.starts[text.row_numbers[options.starts] + 1]
     breaks = inner & (targets.sizes > 0) & (span_sums(marks, options.starts, ends) == 0)
     lasts = targets.values[targets.starts[1:][breaks] - 1]
-    breaks[breaks] = _by_word(lasts, vocabulary, lambda word: bool(_FULL_STOP.search(word)))
+    breaks[breaks] = _by_word(lasts, vocabulary, _ends_sentence)
     return breaks
