@@ -53,6 +53,7 @@ def test_the_migration_keeps_every_weight_of_a_combination(version):
     assert (
         search
         == dict.fromkeys(["style", "style_choice", "provenance", "drafted_joints"], 0)
+        | dict.fromkeys(["precedent_words", "precedent_pairs"], 0)
         | old["search"]
     )
     assert list(combination.weights.values()) == list(old["rescoring"].values())

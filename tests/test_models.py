@@ -1,6 +1,7 @@
 import random
 from argparse import Namespace
 from itertools import pairwise
+from operator import eq, or_
 
 import pytest
 import torch
@@ -100,7 +101,12 @@ def homonym_accuracy(homonyms, data, folder, variant):
     output = detokenized(fairseq("generate", data, "--path", folder / "checkpoint_last.pt").out)
     lowres("pack", data, folder / "checkpoint_last.pt", "--out", folder / "model")
     source = max((data / "text").glob("test*.kn"))  # the tagged one, if there is one
-    assert lowres("translate", folder / "model", "-i", source).lines == output
+    translated = lowres("translate", folder / "model", "-i", source).lines
+    # Where the network says a word again and again, `lowres translate` mends that.
+    looping = [
+        len(line.split()) > len(one.split()) for line, one in zip(output, read(source), strict=True)
+    ]
+    assert all(map(or_, looping, map(eq, translated, output))) and sum(looping) < len(output) / 4
     lines = zip(read(homonyms / "test.kn"), output, read(homonyms / "test.tcy"), strict=True)
     right = [got == wanted for source, got, wanted in lines if "bat" in source]
     return sum(right) / len(right)

@@ -21,7 +21,7 @@ from fairseq_lowres.parts.smt.language_model import LanguageModel, score_words
 
 _chance = random.Random(0)
 GERMAN = ["".join(_chance.choices("bdfhnrsuei", k=7)) for _ in range(60)]
-STEMS = ["".join(_chance.choices("klmptvaoy", k=6)) for _ in GERMAN]
+STEMS = [*dict.fromkeys("".join(_chance.choices("klmptvaoy", k=6)) for _ in range(70))][:60]
 LOWER, UPPER = (dict(zip(GERMAN, STEMS, strict=True)) for _ in range(2))
 # The two relatives share most words, and differ in the ten that every sentence has.
 UPPER |= {word: f"{LOWER[word]}z" for word in GERMAN[:10]}

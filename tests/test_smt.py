@@ -333,7 +333,7 @@ def test_precedents_are_the_lines_of_highest_cosine_and_support_their_words():
         return sum(says[line] for line in lines if run in f" {' '.join(targets[line])} ")
 
     options = one_for_one(np.array([1, 0]), vocabulary.encode([phrase, phrase]))
-    precedents.score(query, options, vocabulary)
+    precedents.score(query, options, vocabulary, np.zeros(6))
     chances = [1 - np.exp(-sum(line.count(word) for line in targets) / 300) for word in phrase]
     ratios = (np.array([*map(support, phrase)]) + 0.015) / (found.sum() * np.array(chances) + 0.015)
     pairs = sum(np.log1p(support(*two) / (0.2 * found.sum() + 0.015)) for two in pairwise(phrase))

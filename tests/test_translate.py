@@ -77,7 +77,7 @@ def test_generate_and_collect_keep_every_line_in_order(
 ):
     # Whole sentences, as the network is unsure of parts of them and rounding decides a near tie.
     lines = map(strip_tags, read(sample / "test.kn"))
-    lines = ["ರಾಮನು Mary ಮನೆಗೆ", "", *lines][:size]
+    lines = [f"Mary {SENTENCE}", "", *lines][:size]
     test = write_corpus(tmp_path / "test", [(line, "ತ") for line in lines])
     lowres("prepare", "--like", trained.model, "--test", test, "--out", tmp_path / "bin")
     output = fairseq(

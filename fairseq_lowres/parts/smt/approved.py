@@ -27,8 +27,11 @@ _RARITY = COLUMN["rarity"]  # the four log-probabilities stand before it
 
 def add_approved(
     text: Ragged, table: Options, found: Sequence[Phrases], vocabulary: Vocabulary
-) -> Options:
-    """Each score of a phrase pair becomes a mean of the table's and the memory's."""
+) -> tuple[Options, Array]:
+    """Each score of a phrase pair becomes a mean of the table's and the memory's.
+
+    Also returns, for each word of the text, the logarithm of the say that the corpus has left.
+    """
     rows = np.concatenate([own.rows for own in found])
     sentences = row_numbers(np.array([len(own.rows) for own in found]))
     starts, sizes, places, lengths, counts, seen = rows.T.astype(np.int64)
@@ -57,7 +60,8 @@ def add_approved(
     # The table's other translations of the same stretches give way.
     table.features[:, COLUMN["phrase"]] += left[table.starts, table.sizes]
     table.features[old] = approved.features[same]
-    return Options.join([table, approved.select(np.flatnonzero(before[:, 0] == 0))])
+    new = approved.select(np.flatnonzero(before[:, 0] == 0))
+    return Options.join([table, new]), left[:, 1]
 
 
 @compiled

@@ -44,10 +44,10 @@ WEIGHTS = {
     "respelled": 1.5,
     "respelling": 0.5,
     "borrowed": -2.0,
-    "similarity": 0.5,
+    "similarity": 1.0,
     # For a phrase that the translations of similar sentences have.
-    "precedent_words": 0.7,
-    "precedent_pairs": 0.5,
+    "precedent_words": 0.5,
+    "precedent_pairs": 0.3,
     # For a phrase of another system's translation.
     "drafted": 0.2,
     "drafted_pairs": 0.15,

@@ -122,8 +122,9 @@ class SmtPart(Part):
         if tables:
             styles = np.array([request.style for request in requests])
             tables.score_entries(options, entries, text.row_numbers[options.starts], styles)
+        corpus_say = np.zeros(len(text.values))
         if approved := [request.phrases for request in requests if request.phrases]:
-            options = add_approved(text, options, approved, vocabulary)
+            options, corpus_say = add_approved(text, options, approved, vocabulary)
         options = Options.join([options, *guesses])
         drafts = None
         if any(request.drafts for request in requests):
@@ -134,7 +135,7 @@ class SmtPart(Part):
         if any(request.terms for request in requests):
             options = obey_terms(text, options, requests, self.tokenizer, vocabulary)
         if self.precedents:
-            self.precedents.score(text, options, vocabulary)
+            self.precedents.score(text, options, vocabulary, corpus_say)
         targets = options.targets
         words, kinds = number_distinct(targets.values)
         letters = np.array([len(vocabulary.words[word]) for word in words.tolist()])[kinds]

@@ -14,7 +14,7 @@ from fairseq_lowres.alignment.lexicon import stem
 from fairseq_lowres.alignment.word_alignment import STEM_LETTERS, Bitext
 from fairseq_lowres.arrays.hashing import build_slots, find, pair_key, slot_of
 from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys, split_keys
-from fairseq_lowres.arrays.ragged import Array, Ragged
+from fairseq_lowres.arrays.ragged import Array, Ragged, span_sums
 from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.decoder import COLUMN, Options
 
@@ -94,15 +94,16 @@ class Precedents(NamedTuple):
         lines, squared_cosines = _nearest(queries, shares * known, index, self.scales)
         return lines, squared_cosines**2
 
-    def score(self, text: Ragged, options: Options, vocabulary: Vocabulary) -> None:
+    def score(self, text: Ragged, options: Options, vocabulary: Vocabulary, log_say: Array) -> None:
+        """`log_say` is below 0 at the words where approved translations overrule the corpus."""
         sentences = text.row_numbers[options.starts]
         order = sentences.argsort(kind="stable")
         by_sentence = Ragged.from_sizes(order, np.bincount(sentences, minlength=len(text.sizes)))
         chances = np.pad(self.chances, (0, len(vocabulary.words) - len(self.chances)))
         targets, found = Ragged(self.words, self.word_starts), self.find(text, vocabulary)
-        options.features[:, _COLUMNS] = _support(
-            by_sentence, options.targets, *found, targets, chances
-        )
+        scores = _support(by_sentence, options.targets, *found, targets, chances)
+        left = np.exp(span_sums(log_say, options.starts, options.starts + options.sizes))
+        options.features[:, _COLUMNS] = scores * left[:, None]
 
 
 @compiled
