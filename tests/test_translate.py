@@ -77,7 +77,7 @@ def test_generate_and_collect_keep_every_line_in_order(
 ):
     # Whole sentences, as the network is unsure of parts of them and rounding decides a near tie.
     lines = map(strip_tags, read(sample / "test.kn"))
-    lines = [f"Mary {SENTENCE}", "", *lines][:size]
+    lines = [f"<b>{SENTENCE}</b>", f"Mary {SENTENCE}", "", *lines][:size]
     test = write_corpus(tmp_path / "test", [(line, "ತ") for line in lines])
     lowres("prepare", "--like", trained.model, "--test", test, "--out", tmp_path / "bin")
     output = fairseq(
@@ -86,8 +86,11 @@ def test_generate_and_collect_keep_every_line_in_order(
     collected = lowres("collect", tmp_path / "bin", write(tmp_path / "generated", output)).lines
     if options:  # --print-alignment takes fairseq's own search, which is in float32
         translator = fairseq_lowres.load(trained.model, int8=False)
-    assert collected == translator.translate(lines)
-    assert "Mary" in collected[0]
+    translated = translator.translate(lines)
+    assert collected[0] == translated[0] == f"<b>{TRANSLATION}</b>"
+    # Where the network loses a name, `collect` puts it back, and `translate` may search on.
+    assert all(line.count("Mary") == 1 for line in collected[1:2])
+    assert collected[2:] == translated[2:]
     cut = write(tmp_path / "cut", [line for line in output if not line.startswith("H-0")])
     assert f"has {size - 1} translations" in refusal("collect", tmp_path / "bin", cut)
 
