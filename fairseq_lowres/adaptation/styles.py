@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys, split_keys
+from fairseq_lowres.arrays.numbering import Vocabulary, distinct_pairs
 from fairseq_lowres.arrays.ragged import Array, Ragged
 from fairseq_lowres.corpus.records import Sentence, text_of
 from fairseq_lowres.encoding.codec import Codec
@@ -53,7 +53,7 @@ def style_ratios(side: Ragged, styles: Array, words: int, smoothing: float) -> A
     words that the corpus lacks.
     """
     side = side.select(np.arange(len(styles)))
-    lines, seen = split_keys(np.unique(pair_keys(side.row_numbers, side.values)))  # once a line
+    lines, seen = distinct_pairs(side.row_numbers, side.values)  # once a line
     counts = np.zeros((words + 1, styles.max() + 1), np.float32)
     np.add.at(counts, (seen, styles[lines]), 1)
     expected = counts.sum(1, keepdims=True) * (counts.sum(0) / counts.sum())

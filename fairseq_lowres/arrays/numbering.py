@@ -1,6 +1,6 @@
 """Giving numbers to words, to distinct values and to pairs of numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -36,6 +36,13 @@ class Vocabulary(dict[str, int]):
     def decode(self, sentences: Ragged) -> list[list[str]]:
         return [list(map(self.words.__getitem__, row)) for row in sentences.rows()]
 
+    def measure(self, tokens: Array, value: Callable[[str], int]) -> Array:
+        """The value of each token's word, which is worked out once for each word."""
+        values = np.bincount(tokens)
+        used = np.flatnonzero(values)
+        values[used] = list(map(value, map(self.words.__getitem__, used.tolist())))
+        return values[tokens]
+
 
 def number_distinct(values: Array) -> tuple[Array, Array]:
     """The distinct values in order, and each value's place among them."""
@@ -52,3 +59,9 @@ def pair_keys(first: Array, second: Array) -> Array:
 
 def split_keys(keys: Array) -> tuple[Array, Array]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def distinct_pairs(first: Array, second: Array) -> tuple[Array, Array]:
+    """In order."""
+    keys = np.sort(pair_keys(first, second))
+    return split_keys(np.r_[keys[:1], keys[1:][keys[1:] != keys[:-1]]])

@@ -7,7 +7,6 @@ so that joining the tokens gives the text back.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from itertools import chain, compress, count
 
 import regex
@@ -76,7 +75,10 @@ def _has_case(lines: Sequence[str]) -> bool:
 
 def _has_name_like(word: str, text: str) -> bool:
     """Only their beginnings are compared, as a name may take an ending."""
-    from anyascii import anyascii  # which translating does not need
+    # Translating needs neither.
+    from difflib import SequenceMatcher
+
+    from anyascii import anyascii
 
     capitalized = (other for other in split_text(text) if other[0].isupper())
     spelled, *names = (anyascii(one).lower()[:STEM_LETTERS] for one in (word, *capitalized))

@@ -23,13 +23,6 @@ def _digest(things: list[str]) -> int:
     return sum(zlib.crc32(char.encode()) for char in "".join(things)) if things else 0
 
 
-def _by_word(tokens: Array, vocabulary: Vocabulary, value: Callable[[str], int]) -> Array:
-    counts = np.bincount(tokens)
-    used = np.flatnonzero(counts)
-    counts[used] = list(map(value, map(vocabulary.words.__getitem__, used.tolist())))
-    return counts[tokens]
-
-
 def _ends_in_punctuation(word: str) -> bool:
     return unicodedata.category(word.strip(GLUE)[-1:] or " ")[0] == "P"
 
@@ -43,7 +36,7 @@ def conserving(text: Ragged, options: Options, vocabulary: Vocabulary, restorer:
     """The rows of the options whose two sides have the same numbers, placeholders and brackets."""
 
     def digests(tokens: Array, find: Callable[[str], list[str]]) -> Array:
-        return _by_word(tokens, vocabulary, lambda word: _digest(find(word)))
+        return vocabulary.measure(tokens, lambda word: _digest(find(word)))
 
     targets, ends = options.targets, options.starts + options.sizes
     offered = digests(targets.values, restorer.conserved)
@@ -59,9 +52,9 @@ def conserving(text: Ragged, options: Options, vocabulary: Vocabulary, restorer:
 def _breaks_sentence(text: Ragged, options: Options, vocabulary: Vocabulary) -> Array:
     """A phrase keeps the full stop that followed it, where a source in the corpus had none."""
     targets, ends = options.targets, options.starts + options.sizes
-    marks = _by_word(text.values, vocabulary, _ends_in_punctuation)
+    marks = vocabulary.measure(text.values, _ends_in_punctuation)
     inner = ends < text.starts[text.row_numbers[options.starts] + 1]
     breaks = inner & (targets.sizes > 0) & (span_sums(marks, options.starts, ends) == 0)
     lasts = targets.values[targets.starts[1:][breaks] - 1]
-    breaks[breaks] = _by_word(lasts, vocabulary, _ends_sentence)
+    breaks[breaks] = vocabulary.measure(lasts, _ends_sentence)
     return breaks

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 
 from fairseq_lowres.adaptation.cache_model import CacheModel
-from fairseq_lowres.arrays.numbering import Vocabulary, number_distinct
+from fairseq_lowres.arrays.numbering import Vocabulary
 from fairseq_lowres.arrays.ragged import Array, Ragged, row_numbers, span_sums
 from fairseq_lowres.corpus.records import text_of
 from fairseq_lowres.encoding.codec import Codec
@@ -137,8 +137,7 @@ class SmtPart(Part):
         if self.precedents:
             self.precedents.score(text, options, vocabulary, corpus_say)
         targets = options.targets
-        words, kinds = number_distinct(targets.values)
-        letters = np.array([len(vocabulary.words[word]) for word in words.tolist()])[kinds]
+        letters = vocabulary.measure(targets.values, len)
         options.features[:, COLUMN["letters"]] = (
             span_sums(letters, targets.starts[:-1], targets.starts[1:]) / 5
         )

@@ -13,7 +13,7 @@ import numpy as np
 from fairseq_lowres.alignment.lexicon import stem
 from fairseq_lowres.alignment.word_alignment import STEM_LETTERS, Bitext
 from fairseq_lowres.arrays.hashing import build_slots, find, pair_key, slot_of
-from fairseq_lowres.arrays.numbering import Vocabulary, pair_keys, split_keys
+from fairseq_lowres.arrays.numbering import Vocabulary, distinct_pairs
 from fairseq_lowres.arrays.ragged import Array, Ragged, span_sums
 from fairseq_lowres.jit import compiled
 from fairseq_lowres.parts.smt.decoder import COLUMN, Options
@@ -30,22 +30,13 @@ CHANCE_SHARE = 0.2
 _COLUMNS = [COLUMN["precedent_words"], COLUMN["precedent_pairs"]]
 
 
-def _stem_hashes(tokens: Array, vocabulary: Vocabulary) -> Array:
+def _stem_hash(word: str) -> int:
     """Hashes load far more quickly than a second vocabulary would."""
-    used = np.flatnonzero(np.bincount(tokens))
-    stems = (stem(vocabulary.words[word], STEM_LETTERS) for word in used.tolist())
-    hashes = np.zeros(used[-1] + 1, np.int32)
-    hashes[used] = [zlib.crc32(one.encode(errors="replace")) >> 1 for one in stems]
-    return hashes[tokens]
+    return zlib.crc32(stem(word, STEM_LETTERS).encode(errors="replace")) >> 1
 
 
 def _rarities(uses: Array, lines: int) -> Array:
     return np.log((lines + 2) / (uses + 1)) ** RARITY_POWER
-
-
-def _distinct_pairs(first: Array, second: Array) -> tuple[Array, Array]:
-    keys = np.sort(pair_keys(first, second))
-    return split_keys(keys[np.r_[True, keys[1:] != keys[:-1]]])
 
 
 class Precedents(NamedTuple):
@@ -61,8 +52,11 @@ class Precedents(NamedTuple):
     @classmethod
     def learn(cls, text: Bitext, weights: Array | None) -> "Precedents":
         """`weights` says how much each line counts."""
-        count, hashes = len(text.source.sizes), _stem_hashes(text.source.values, text.vocabulary)
-        hashes, lines = _distinct_pairs(hashes, text.source.row_numbers)
+        count, hashes = (
+            len(text.source.sizes),
+            text.vocabulary.measure(text.source.values, _stem_hash),
+        )
+        hashes, lines = distinct_pairs(hashes, text.source.row_numbers)
         stems, uses = np.unique(hashes, return_counts=True)
         scales = 1 / np.bincount(lines, _rarities(uses, count).repeat(uses), count).clip(1e-6)
         scales *= 1 if weights is None else np.sqrt(weights)
@@ -83,8 +77,8 @@ class Precedents(NamedTuple):
 
     def find(self, text: Ragged, vocabulary: Vocabulary) -> tuple[Array, Array]:
         """(sentences, PRECEDENTS): the lines, best first, and the say of each, which may be 0."""
-        hashes = _stem_hashes(text.values, vocabulary)
-        sentences, hashes = _distinct_pairs(text.row_numbers, hashes)
+        hashes = vocabulary.measure(text.values, _stem_hash)
+        sentences, hashes = distinct_pairs(text.row_numbers, hashes)
         places = np.searchsorted(self.stems, hashes).clip(max=len(self.stems) - 1)
         known = self.stems[places] == hashes
         rarities = _rarities(self.uses[places] * known, len(self.scales))
